@@ -1,0 +1,1 @@
+"""What every problem shares: the interfaces, the compiled rollout and the errors."""

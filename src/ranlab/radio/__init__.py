@@ -1,0 +1,1 @@
+"""The NR tables, the link model, propagation, fading and mobility."""
