@@ -1,0 +1,118 @@
+"""A table's text as numbers, times and labels. What could be read in two ways is refused."""
+
+import numpy as np
+
+from ranlab.data.table import Column, Table
+
+_MISSING = "('', '-', 'n/a', 'na', '#n/a', 'null', 'none')"
+_UNITS_PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_UNIX_TIME_S = (5e8, 5e9)  # 1985 to 2128: narrow enough that the size gives the unit away
+_DATES = (
+    *("%Y.%m.%d_", "%Y.%m.%d ", "%Y/%m/%d ", "%Y-%m-%d "),
+    *("%d/%m/%Y ", "%m/%d/%Y ", "%d/%m/%y ", "%m/%d/%y ", "%d-%m-%Y ", "%m-%d-%Y ", "%d.%m.%Y "),
+    *("%d-%b-%Y ", "%d %b %Y ", "%b %d, %Y ", ""),
+)
+_CLOCKS = ("%H:%M:%S", "%H.%M.%S", "%H:%M:%S.%n", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
+_BARE_TIME_NAMES = ("time", "timestamp", "datetime")
+TIME_NAMES = (
+    *(f"{stem}_{unit}" for stem in ("time", "timestamp", "t") for unit in _UNITS_PER_S),
+    *_BARE_TIME_NAMES,
+)
+
+
+def numbers(
+    table: Table, column: Column, *, is_count: bool = False, allow_nan: bool = False
+) -> np.ndarray:
+    """The column as float64, with NaN where a cell is empty or marked as missing.
+
+    A literal NaN or infinity is an error, or missing with `allow_nan`.
+    In a count, such as bytes, even a point may be a thousands mark.
+    """
+    _refuse_thousands(table, column, ".," if is_count else "" if table.separator == ";" else ",")
+    values = _floats(table, _as_number(column))
+    unread = np.ma.getmaskarray(values) if allow_nan else ~np.isfinite(values.filled(np.nan))
+    if unread.any():
+        unread = unread & ~_flags(table, f"lower({column.sql}) IN {_MISSING}")
+        refuse(table, column, unread, "is not a finite number. Correct it, or delete the row.")
+    return np.where(np.isfinite(values.filled(np.nan)), values.data, np.nan)
+
+
+def times_s(table: Table, column: Column) -> np.ndarray:
+    """The column in seconds, from numbers or from dates and times. Every row must have one."""
+    if table.select(_as_number(column)).limit(1).fetchall()[0][0] is None:
+        return _calendar_s(table, column)
+    values = numbers(table, column)
+    refuse(table, column, np.isnan(values), "is not a time. Fill it in, or delete the row.")
+    for unit, per_s in _UNITS_PER_S.items():
+        is_unix = _UNIX_TIME_S[0] < values[0] / per_s < _UNIX_TIME_S[1]
+        is_stated = column.is_named(f"time_{unit}", f"timestamp_{unit}", f"t_{unit}")
+        if is_stated or (is_unix and column.is_named(*_BARE_TIME_NAMES)):
+            return values / per_s
+    if column.is_named("time"):  # seconds in Wireshark, ns-3 and most simulators
+        return values
+    raise table.cell_error(column, 0, "has no clear unit. Name the column time_s or time_ms.")
+
+
+def rows_by_label(table: Table, column: Column) -> dict[str, np.ndarray]:
+    """The row numbers under each distinct text, in order of first appearance."""
+    label = rf"regexp_replace({column.sql}, '^(\d+)\.0$', '\1')"  # pandas writes user 3 as 3.0
+    groups = (
+        table.select(f"{label} AS label, rowid AS i")
+        .aggregate("label, list(i ORDER BY i) AS members", "label")
+        .order("members[1]")
+        .fetchnumpy()
+    )
+    return dict(zip(groups["label"], map(np.asarray, groups["members"]), strict=True))
+
+
+def refuse(table: Table, column: Column, is_bad: np.ndarray, problem: str) -> None:
+    """Raise an error at the first row that is bad, if any is."""
+    if is_bad.any():
+        raise table.cell_error(column, int(is_bad.argmax()), problem)
+
+
+def _as_number(column: Column) -> str:
+    return f"try_cast(replace(replace({column.sql}, ',', '.'), '−', '-') AS DOUBLE)"
+
+
+def _floats(table: Table, expression: str) -> np.ma.MaskedArray:
+    return np.ma.asarray(table.select(f"{expression} AS x").fetchnumpy()["x"], dtype=np.float64)
+
+
+def _flags(table: Table, condition: str) -> np.ndarray:
+    return np.asarray(table.select(f"{condition} AS x").fetchnumpy()["x"])
+
+
+def _refuse_thousands(table: Table, column: Column, marks: str) -> None:
+    """1,234 is a decimal only where some other value, such as 0,5, shows the mark to be one."""
+    for mark in marks:
+        has_mark = _flags(table, f"contains({column.sql}, '{mark}')")
+        grouped = rf"regexp_full_match({column.sql}, '-?[1-9]\d{{0,2}}([{mark}]\d{{3}})+')"
+        if has_mark.any() and _flags(table, grouped)[has_mark].all():
+            problem = f"may hold decimals or thousands. Write the column without the {mark!r}."
+            refuse(table, column, has_mark, problem)
+
+
+def _calendar_s(table: Table, column: Column) -> np.ndarray:
+    """Unix time. Day and month may be swapped only where that changes no interval."""
+    text = column.sql
+    if date := table.find("date"):
+        is_clock = rf"regexp_matches({text}, '^\d\d?:')"
+        text = f"if({is_clock}, {date.sql} || ' ' || {text}, {text})"
+
+    def fits_first_row(moment: str) -> bool:
+        # DuckDB reads 01/02/24 as the year 1 rather than fail.
+        return bool(table.select(f"year({moment}) >= 1900").limit(1).fetchall()[0][0])
+
+    spellings = [f"try_cast({text} AS TIMESTAMPTZ)"]
+    spellings += [f"try_strptime({text}, {[day + clock for clock in _CLOCKS]})" for day in _DATES]
+    readings = [_floats(table, f"epoch({s})") for s in spellings if fits_first_row(s)]
+    readings.sort(key=np.ma.count_masked)
+    unread = np.ma.getmaskarray(readings[0]) if readings else np.array([True])
+    refuse(table, column, unread, "is not a time. Write seconds, or 2025-01-31 14:30:00.")
+
+    best, *rivals = (reading.data for reading in readings if not np.ma.is_masked(reading))
+    for rival in rivals:
+        differs = np.abs((rival - rival[0]) - (best - best[0])) > 1
+        refuse(table, column, differs, "may be day/month or month/day. Write it as 2025-01-31.")
+    return best

@@ -1,0 +1,110 @@
+"""Traffic traces: the sizes of packets or frames over time."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from ranlab.data import rows
+from ranlab.data.columns import TIME_NAMES, numbers, refuse, times_s
+from ranlab.data.segments import Segment, Trace
+from ranlab.data.table import Column, Table, read_table
+
+MAX_IDLE_S = 600.0  # a longer silence is a break in the recording, not the user's behaviour
+SIZE_RANGE_BYTES = (1.0, 1e9)
+
+_SIZE = ("size_bytes", "length_bytes", "bytes", "burstSizeBytes", "length", "frame.len", "size")
+_GAP_TO_NEXT = "timeToNextFrameSeconds"
+_SOURCE = ("source", "src", "ip.src")
+_DESTINATION = ("destination", "dst", "ip.dst")
+
+
+def read_traffic_trace(path: Path, *, source: str | None = None) -> Trace:
+    """Read packet or frame sizes. In a capture of both directions, `source` picks the sender."""
+    table = read_table(path, ("time_s", *_SIZE, *TIME_NAMES, _GAP_TO_NEXT))
+    size = table.require("the size in bytes", *_SIZE)
+    size_bytes = numbers(table, size, is_count=True)
+    if gap := table.find(_GAP_TO_NEXT):
+        layout, time = "a VR frame trace", gap
+        time_s, after_s = _frame_times(table, gap)
+    else:
+        layout = "a packet capture" if table.find(*_SOURCE) else "a plain traffic trace"
+        time = table.require("the time", *TIME_NAMES)
+        time_s, after_s = times_s(table, time), None
+
+    keep, uplink_notes = rows.without_uplink(table)
+    sent, source_notes = _sent_by(table, keep, source, size_bytes)
+    sized = sent[~np.isnan(size_bytes[sent])]
+    rows.check_range(table, size, np.where(keep, size_bytes, np.nan), *SIZE_RANGE_BYTES)
+    rows.check_order(table, time, time_s, sized)
+
+    runs = [sized[run] for run in rows.stretches(time_s[sized], MAX_IDLE_S)]
+    if not runs:
+        raise table.error(
+            f"no two packets have a size and different times within {MAX_IDLE_S:g} s. "
+            f"Use a longer trace, and check the unit of {time.name}."
+        )
+    segments = []
+    for run in runs:
+        since_s = time_s[run] - time_s[run[0]]
+        # Ending on the mean gap between bursts keeps a periodic source's rate exact.
+        tail_s = since_s[-1] / np.count_nonzero(np.diff(since_s))
+        if after_s is not None and after_s[run[-1]] <= MAX_IDLE_S:
+            tail_s = after_s[run[-1]]
+        segments.append(Segment(since_s, size_bytes[run], float(since_s[-1] + tail_s)))
+
+    rate_mbps = 8e-6 * sum(s.values.sum() for s in segments) / sum(s.duration_s for s in segments)
+    notes = (
+        rows.read_note(table, layout, f"{time.name} and {size.name}", segments),
+        f"The mean rate is {rate_mbps:.4g} Mbit/s.",
+        *uplink_notes,
+        *source_notes,
+        *rows.note(
+            len(sent) - sum(map(len, runs)), "Skipped {} with no size, or alone between gaps."
+        ),
+        *rows.gap_notes([time_s[b[0]] - time_s[a[-1]] for a, b in pairwise(runs)]),
+    )
+    return Trace(path, "size_bytes", tuple(segments), notes)
+
+
+def _frame_times(table: Table, gap: Column) -> tuple[np.ndarray, np.ndarray]:
+    """When each frame is sent, and the gap after it."""
+    gap_s = numbers(table, gap)
+    refuse(table, gap, ~(gap_s >= 0), "is not a gap of 0 s or more. Correct it, or delete the row.")
+    return np.append(0.0, np.cumsum(gap_s[:-1])), gap_s
+
+
+def _sent_by(
+    table: Table, keep: np.ndarray, source: str | None, size_bytes: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """The rows of one direction, and a note on the others."""
+    column = table.find(*_SOURCE)
+    if column is None:
+        if source is not None:
+            raise table.error(
+                f'no column names senders. Remove source = "{source}" from the traffic.'
+            )
+        return np.flatnonzero(keep), []
+
+    senders = rows.grouped(table, column, keep)
+    if source in senders:
+        n_others = keep.sum() - len(senders[source])
+        return senders[source], rows.note(n_others, f"Skipped {{}} not sent by {source}.", "packet")
+    if source is None:
+        destination = table.find(*_DESTINATION)
+        # Many servers sending to one phone are still one direction.
+        if len(senders) == 1 or (destination and len(rows.grouped(table, destination, keep)) == 1):
+            return np.flatnonzero(keep), []
+
+    totals = sorted(
+        ((np.nansum(size_bytes[own]), name) for name, own in senders.items()), reverse=True
+    )
+    candidates = rows.listing(
+        f"{name} ({rows.count(len(senders[name]), 'packet')}, {total:,.0f} bytes)"
+        for total, name in totals
+    )
+    problem = "the capture mixes directions" if source is None else f"{source} sends no packet"
+    raise table.error(
+        f"{problem}. Set the traffic's source to the downlink's sender, such as "
+        f'source = "{totals[0][1]}". Column {column.name} has {candidates}.'
+    )
