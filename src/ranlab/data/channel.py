@@ -23,7 +23,6 @@ RANGES = {"cqi": (0.0, 15.0), "snr_db": (-60.0, 100.0)}
 _CQI = ("dl_cqi", "cqi", "wb_cqi", "wideband_cqi")
 _SNR_DB = ("dl_snr_db", "dl_sinr_db", "snr_db", "sinr_db")
 _SNR_BARE = ("dl_snr", "dl_sinr", "snr", "sinr")
-_USER = ("user", "user_id", "ue", "ue_id", "imsi", "rnti")  # an RNTI changes on reconnection
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def read_channel_trace(
     layout = next(each for each in _LAYOUTS if all(map(table.find, each.telltales)))
     time = table.require("the time", *TIME_NAMES)
     keep, uplink_notes = rows.without_uplink(table)
-    users, user_notes = _users(table, keep, user)
+    users, user_notes = rows.by_user(table, keep, user)
     chosen = np.concatenate(list(users.values()))
     quantity, described, values = _measurements(table, layout, snr_unit, chosen)
     time_s = times_s(table, time)
@@ -97,36 +96,14 @@ def read_channel_trace(
     return Trace(path, quantity, tuple(segments), notes)
 
 
-def _users(
-    table: Table, keep: np.ndarray, user: str | None
-) -> tuple[dict[str | None, np.ndarray], list[str]]:
-    """The rows of each user to read, and a note on the choice."""
-    column = table.find(*_USER)
-    if column is None:
-        if user is not None:
-            raise table.error(f'no column names users. Remove user = "{user}" from the channel.')
-        return {None: np.flatnonzero(keep)}, []
-    users = rows.grouped(table, column, keep)
-    if user is None:
-        several = f"The file holds {len(users):,} users, told apart by {column.name}."
-        return dict(users.items()), [several] if len(users) > 1 else []
-    if user not in users:
-        raise table.error(
-            f'user = "{user}" is not in column {column.name}. '
-            f"Set the channel's user to one of {rows.listing(users)}."
-        )
-    others = rows.note(keep.sum() - len(users[user]), f"Skipped {{}} of users other than {user}.")
-    return {user: users[user]}, others
-
-
 def _measurements(
     table: Table, layout: _Layout, snr_unit: SnrUnit | None, chosen: np.ndarray
 ) -> tuple[Quantity, str, np.ndarray]:
     """The first of CQI and SNR that has data, its description, and NaN in rows without any."""
     cqi, snr = table.find(*_CQI), table.find(*_SNR_DB, *_SNR_BARE)
-    columns = list(filter(None, (cqi, snr))) or [
-        table.require("downlink CQI or SNR", "cqi or snr_db")
-    ]
+    columns = [column for column in (cqi, snr) if column]
+    if not columns:
+        raise table.missing("downlink CQI or SNR", "cqi or snr_db")
     for column in columns:
         values = np.full(table.n_rows, np.nan)
         values[chosen] = numbers(table, column, allow_nan=layout.is_log)[chosen]
@@ -182,10 +159,12 @@ def _merge_repeats(time_s: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, 
 
 def _spans(time_s: np.ndarray, values: np.ndarray) -> tuple[list[slice], float]:
     """The stretches from one known value to another with no long hole, and the usual step."""
-    if len(time_s) < 2:
+    steps_s = np.diff(time_s)
+    steps_s = steps_s[steps_s <= HOLE_BOUNDS_S[1]]
+    if not steps_s.size:
         return [], 0.0
     # The lower median is a step that occurs, never a blend of a step and a gap.
-    step_s = float(np.quantile(np.diff(time_s), 0.5, method="lower"))
+    step_s = float(np.quantile(steps_s, 0.5, method="lower"))
     known = np.flatnonzero(~np.isnan(values))
     runs = rows.stretches(time_s[known], np.clip(MAX_HOLE_STEPS * step_s, *HOLE_BOUNDS_S))
     return [slice(known[run][0], known[run][-1] + 1) for run in runs], step_s

@@ -33,7 +33,9 @@ def numbers(
     unread = np.ma.getmaskarray(values) if allow_nan else ~np.isfinite(values.filled(np.nan))
     if unread.any():
         unread = unread & ~_flags(table, f"lower({column.sql}) IN {_MISSING}")
-        refuse(table, column, unread, "is not a finite number. Correct it, or delete the row.")
+        refuse(
+            table, column, unread, "is not a finite number such as -1234.5. Correct or delete it."
+        )
     return np.where(np.isfinite(values.filled(np.nan)), values.data, np.nan)
 
 
@@ -89,7 +91,7 @@ def _refuse_thousands(table: Table, column: Column, marks: str) -> None:
         has_mark = _flags(table, f"contains({column.sql}, '{mark}')")
         grouped = rf"regexp_full_match({column.sql}, '-?[1-9]\d{{0,2}}([{mark}]\d{{3}})+')"
         if has_mark.any() and _flags(table, grouped)[has_mark].all():
-            problem = f"may hold decimals or thousands. Write the column without the {mark!r}."
+            problem = "may hold decimals or thousands. Write numbers as 1234 or 1.23."
             refuse(table, column, has_mark, problem)
 
 

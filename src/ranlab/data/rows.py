@@ -9,6 +9,7 @@ from ranlab.data.segments import Segment
 from ranlab.data.table import Column, Table
 
 _MAX_LISTED = 10
+_USER = ("user", "user_id", "ue", "ue_id", "imsi", "rnti")  # an RNTI changes on reconnection
 
 
 def without_uplink(table: Table) -> tuple[np.ndarray, list[str]]:
@@ -20,6 +21,28 @@ def without_uplink(table: Table) -> tuple[np.ndarray, list[str]]:
     if not keep.any():
         raise table.error("every row's direction is uplink. Use a downlink trace.")
     return keep, note(np.sum(~keep), "Skipped {} marked as uplink.")
+
+
+def by_user(
+    table: Table, keep: np.ndarray, user: str | None = None
+) -> tuple[dict[str | None, np.ndarray], list[str]]:
+    """The rows of each user to read, and a note on the choice."""
+    column = table.find(*_USER)
+    if column is None:
+        if user is not None:
+            raise table.error(f'no column names users. Remove user = "{user}" from the channel.')
+        return {None: np.flatnonzero(keep)}, []
+    users = grouped(table, column, keep)
+    if user is None:
+        several = f"The file holds {len(users):,} users, told apart by {column.name}."
+        return dict(users.items()), [several] if len(users) > 1 else []
+    if user not in users:
+        raise table.error(
+            f'user = "{user}" is not in column {column.name}. '
+            f"Set the channel's user to one of {listing(users)}."
+        )
+    others = note(keep.sum() - len(users[user]), f"Skipped {{}} of users other than {user}.")
+    return {user: users[user]}, others
 
 
 def grouped(table: Table, column: Column, keep: np.ndarray) -> dict[str, np.ndarray]:

@@ -28,6 +28,7 @@ HEADER_WITHIN_LINES = 100
 _SEPARATORS = ",;\t| "
 # ns-3 and NumPy write the header as a comment, and VR frame traces after "CSV Format:".
 _HEADER_PREFIX = re.compile(r"^[#%]\s*(csv format:)?", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #N/A or #DIV/0!
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -64,8 +65,7 @@ class Table:
     def require(self, what: str, *aliases: str) -> Column:
         if column := self.find(*aliases):
             return column
-        present = ", ".join(filter(None, self.names))
-        raise self.error(f"no column holds {what}. Name it {aliases[0]}. Found: {present:.400}.")
+        raise self.missing(what, aliases[0])
 
     def select(self, expressions: str) -> duckdb.DuckDBPyRelation:
         return self._database.sql(f"SELECT {expressions} FROM cells")
@@ -73,15 +73,20 @@ class Table:
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.path}: {problem}")
 
+    def missing(self, what: str, name: str) -> InputError:
+        present = ", ".join(filter(None, self.names))
+        return self.error(f"no column holds {what}. Name it {name}. Found: {present:.400}.")
+
     def cell_error(self, column: Column, row: int, problem: str) -> InputError:
         """An error that points at one cell; `problem` continues the sentence `'text' ...`."""
         text = self.select(column.sql).limit(1, offset=row).fetchall()[0][0]
+        place = f"line {self.line_of(row)}, column {column.name}"
+        return InputError(f"{self.path}, {place}: {text[:60]!r} {problem}")
+
+    def line_of(self, row: int) -> int:
         # A quoted cell may span lines, which moves every later row down.
         breaks = self.select("len(string_split(concat(*COLUMNS(*)), chr(10))) - 1 AS n").limit(row)
-        line = self._line_numbers[row + breaks.aggregate("coalesce(sum(n), 0)").fetchall()[0][0]]
-        return InputError(
-            f"{self.path}, line {line}, column {column.name}: {text[:60]!r} {problem}"
-        )
+        return self._line_numbers[row + breaks.aggregate("coalesce(sum(n), 0)").fetchall()[0][0]]
 
 
 def read_table(path: Path, wanted: Iterable[str]) -> Table:
@@ -107,11 +112,13 @@ def read_table(path: Path, wanted: Iterable[str]) -> Table:
             [str(copy), {f"c{i}": "VARCHAR" for i in range(len(names))}, separator],
         )
 
-    if rejected := database.sql("SELECT line, error_type FROM reject_errors").fetchall():
-        row, fault = rejected[0]
-        raise _ragged_row(path, line_numbers[row - 1], fault, row == len(line_numbers))
     n_rows = database.sql("SELECT count(*) FROM cells").fetchall()[0][0]
-    return Table(path, names, separator, n_rows, line_numbers, database)
+    table = Table(path, names, separator, n_rows, line_numbers, database)
+    if rejected := database.sql("SELECT line - 1, error_type FROM reject_errors").fetchall():
+        row, fault = rejected[0]
+        line = table.line_of(row)
+        raise _ragged_row(path, line, fault, is_last=line == line_numbers[-1])
+    return table
 
 
 def _key(name: str) -> str:
@@ -143,13 +150,15 @@ def _find_header(
     """The line and the separator that yield the most wanted names, and that line's names."""
     if not lines:
         raise InputError(f"{path}: the file is empty. Export it again.")
+    if "\0" in lines[0]:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as CSV in UTF-8.")
     keys = set(map(_key, wanted))
     candidates = []
     for index, line in enumerate(lines):
         text = _HEADER_PREFIX.sub("", line[: csv.field_size_limit()]).strip(" \n")
         for separator in _SEPARATORS:
             cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-            names = tuple(cell.strip() for cell in cells)
+            names = tuple(_HEADER_PREFIX.sub("", cell).strip() for cell in cells)
             hits = len(keys.intersection(map(_key, names)))
             # A title or a comment may mention the names too, so a proper header outranks it.
             rank = (min(hits, 2), separator != " ", hits, not line.startswith("#"), len(names))
@@ -157,8 +166,6 @@ def _find_header(
     (hits, *_), header = max(candidates, key=lambda candidate: candidate[0])
     if hits:
         return header
-    if "\0" in lines[0]:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as CSV in UTF-8.")
     raise InputError(
         f"{path}: no header names a known column; the file begins {lines[0].strip()[:60]!r}. "
         f"Add a header with names such as {', '.join(wanted[:3])}."
@@ -173,7 +180,7 @@ def _copy_rows(
     previous = last = ""
     with copy.open("w", encoding="utf-8") as file:
         for number, line in lines:
-            if not line.startswith("#"):
+            if not _COMMENT.match(line):
                 file.write(" ".join(line.split()) + "\n" if separator == " " else line)
                 line_numbers.append(number)
                 previous, last = last, line

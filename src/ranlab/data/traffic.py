@@ -30,41 +30,47 @@ def read_traffic_trace(path: Path, *, source: str | None = None) -> Trace:
     else:
         layout = "a packet capture" if table.find(*_SOURCE) else "a plain traffic trace"
         time = table.require("the time", *TIME_NAMES)
-        time_s, after_s = times_s(table, time), None
+        time_s, after_s = times_s(table, time), np.full(table.n_rows, np.nan)
 
     keep, uplink_notes = rows.without_uplink(table)
     sent, source_notes = _sent_by(table, keep, source, size_bytes)
-    sized = sent[~np.isnan(size_bytes[sent])]
-    rows.check_range(table, size, np.where(keep, size_bytes, np.nan), *SIZE_RANGE_BYTES)
-    rows.check_order(table, time, time_s, sized)
+    rows.check_range(table, size, np.where(sent, size_bytes, np.nan), *SIZE_RANGE_BYTES)
+    users, user_notes = rows.by_user(table, sent & ~np.isnan(size_bytes))
 
-    runs = [sized[run] for run in rows.stretches(time_s[sized], MAX_IDLE_S)]
-    if not runs:
+    segments: list[Segment] = []
+    gaps_s: list[float] = []
+    for name, own in users.items():
+        rows.check_order(table, time, time_s, own)
+        runs = [own[run] for run in rows.stretches(time_s[own], MAX_IDLE_S)]
+        gaps_s += [time_s[b[0]] - time_s[a[-1]] for a, b in pairwise(runs)]
+        for run in runs:
+            since_s = time_s[run] - time_s[run[0]]
+            duration_s = _duration_s(since_s, after_s[run[-1]])
+            segments.append(Segment(since_s, size_bytes[run], duration_s, name))
+    if not segments:
         raise table.error(
             f"no two packets have a size and different times within {MAX_IDLE_S:g} s. "
-            f"Use a longer trace, and check the unit of {time.name}."
+            f"Use a longer trace, and check the columns {time.name} and {size.name}."
         )
-    segments = []
-    for run in runs:
-        since_s = time_s[run] - time_s[run[0]]
-        # Ending on the mean gap between bursts keeps a periodic source's rate exact.
-        tail_s = since_s[-1] / np.count_nonzero(np.diff(since_s))
-        if after_s is not None and after_s[run[-1]] <= MAX_IDLE_S:
-            tail_s = after_s[run[-1]]
-        segments.append(Segment(since_s, size_bytes[run], float(since_s[-1] + tail_s)))
 
+    n_skipped = sent.sum() - sum(len(segment.time_s) for segment in segments)
     rate_mbps = 8e-6 * sum(s.values.sum() for s in segments) / sum(s.duration_s for s in segments)
     notes = (
         rows.read_note(table, layout, f"{time.name} and {size.name}", segments),
         f"The mean rate is {rate_mbps:.4g} Mbit/s.",
         *uplink_notes,
         *source_notes,
-        *rows.note(
-            len(sent) - sum(map(len, runs)), "Skipped {} with no size, or alone between gaps."
-        ),
-        *rows.gap_notes([time_s[b[0]] - time_s[a[-1]] for a, b in pairwise(runs)]),
+        *user_notes,
+        *rows.note(n_skipped, "Skipped {} with no size, or alone between gaps."),
+        *rows.gap_notes(gaps_s),
     )
     return Trace(path, "size_bytes", tuple(segments), notes)
+
+
+def _duration_s(time_s: np.ndarray, stated_gap_s: float) -> float:
+    """Unless the file states the last gap, take the mean: a periodic source keeps its rate."""
+    mean_gap_s = time_s[-1] / np.count_nonzero(np.diff(time_s))
+    return float(time_s[-1] + (stated_gap_s if stated_gap_s <= MAX_IDLE_S else mean_gap_s))
 
 
 def _frame_times(table: Table, gap: Column) -> tuple[np.ndarray, np.ndarray]:
@@ -77,24 +83,26 @@ def _frame_times(table: Table, gap: Column) -> tuple[np.ndarray, np.ndarray]:
 def _sent_by(
     table: Table, keep: np.ndarray, source: str | None, size_bytes: np.ndarray
 ) -> tuple[np.ndarray, list[str]]:
-    """The rows of one direction, and a note on the others."""
+    """A mask of the rows of one direction, and a note on the others."""
     column = table.find(*_SOURCE)
     if column is None:
         if source is not None:
             raise table.error(
                 f'no column names senders. Remove source = "{source}" from the traffic.'
             )
-        return np.flatnonzero(keep), []
+        return keep, []
 
     senders = rows.grouped(table, column, keep)
     if source in senders:
-        n_others = keep.sum() - len(senders[source])
-        return senders[source], rows.note(n_others, f"Skipped {{}} not sent by {source}.", "packet")
+        sent = np.isin(np.arange(table.n_rows), senders[source])
+        return sent, rows.note(
+            np.sum(keep & ~sent), f"Skipped {{}} not sent by {source}.", "packet"
+        )
     if source is None:
         destination = table.find(*_DESTINATION)
         # Many servers sending to one phone are still one direction.
         if len(senders) == 1 or (destination and len(rows.grouped(table, destination, keep)) == 1):
-            return np.flatnonzero(keep), []
+            return keep, []
 
     totals = sorted(
         ((np.nansum(size_bytes[own]), name) for name, own in senders.items()), reverse=True
