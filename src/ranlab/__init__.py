@@ -1,1 +1,45 @@
-"""Learning-based radio resource management for 4G/5G networks."""
+"""Learning-based radio resource management for 4G/5G networks.
+
+Names are imported on first use, so that `import ranlab` and `ranlab --help` do not load JAX.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ranlab.core.errors import InputError as InputError
+    from ranlab.core.policy import Policy as Policy
+    from ranlab.core.policy import Tune as Tune
+    from ranlab.experiment.compare import compare as compare
+    from ranlab.experiment.comparison import Comparison as Comparison
+    from ranlab.experiment.run_folder import load_run as load_run
+    from ranlab.problems.scheduling import rules as rules
+    from ranlab.problems.scheduling.view import CellView as CellView
+    from ranlab.radio import nr as nr
+
+_HOMES = {
+    "CellView": "problems.scheduling.view:CellView",
+    "Comparison": "experiment.comparison:Comparison",
+    "InputError": "core.errors:InputError",
+    "Policy": "core.policy:Policy",
+    "Tune": "core.policy:Tune",
+    "compare": "experiment.compare:compare",
+    "load_run": "experiment.run_folder:load_run",
+    "nr": "radio.nr",
+    "rules": "problems.scheduling.rules",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("ranlab")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ranlab' has no attribute '{name}'")
+    module, _, attribute = _HOMES[name].partition(":")
+    home = import_module(f"ranlab.{module}")
+    return getattr(home, attribute) if attribute else home
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,14 @@
 """The one error that users are meant to read."""
 
+import difflib
+from collections.abc import Collection
+
 
 class InputError(ValueError):
     """Bad input. The message names the file, the key or line, and the mend."""
+
+
+def suggest(word: str, choices: Collection[str]) -> str:
+    """The mend for a name that is not among the choices."""
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from {', '.join(choices)}."

@@ -1,0 +1,3 @@
+from ranlab.cli import main
+
+main()

@@ -1,0 +1,117 @@
+"""The verbs. Each imports what it needs when it runs, so that `--help` stays quick."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import ranlab
+
+app = typer.Typer(
+    help="Compare radio resource controllers on your own network.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Scenario = Annotated[
+    str, typer.Argument(help="A built-in name (see `ranlab list`) or a TOML file.")
+]
+Policies = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--policy",
+        "-p",
+        metavar="P",
+        help="A name (pf), a name with parameters (exp-rule:gain=4), or your own code "
+        "(my_rule.py:priority). Repeat it. By default, a set that suits the scenario.",
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in users.xr.count=8."),
+]
+Episodes = Annotated[int, typer.Option(metavar="N", help="Evaluation episodes per policy.")]
+Seed = Annotated[int, typer.Option(metavar="S", help="Equal seeds give equal episodes.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The run folder. By default a new one in runs/.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run in --out.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ranlab {ranlab.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _overrides(settings: list[str] | None) -> dict[str, Any]:
+    from ranlab.experiment.scenarios import parse_override
+
+    return dict(map(parse_override, settings or []))
+
+
+@app.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the built-in scenarios and policies."""
+    from ranlab.cli.printing import print_catalogue
+    from ranlab.experiment.catalogue import catalogue
+
+    if as_json:
+        print(json.dumps(catalogue()))
+    else:
+        print_catalogue(catalogue())
+
+
+@app.command()
+def show(scenario: Scenario, settings: Settings = None, as_json: Json = False) -> None:
+    """Print a scenario as commented TOML, ready to edit and run."""
+    from ranlab.experiment.scenarios import load_case
+    from ranlab.experiment.toml_text import to_toml
+
+    loaded = load_case(scenario, _overrides(settings)).scenario
+    print(loaded.model_dump_json(exclude_none=True) if as_json else to_toml(loaded).rstrip())
+
+
+@app.command()
+def compare(
+    scenario: Scenario,
+    policies: Policies = None,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="First fit parameters on separate training episodes.")
+    ] = False,
+    episodes: Episodes = 64,
+    seed: Seed = 0,
+    settings: Settings = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Run policies on identical episodes, and write a report."""
+    from ranlab.cli.printing import print_result
+    from ranlab.experiment.run_folder import fresh_folder
+
+    out = out or fresh_folder(Path(scenario).stem)
+    result = ranlab.compare(
+        scenario,
+        policies,
+        episodes=episodes,
+        seed=seed,
+        tune=tune,
+        overrides=_overrides(settings),
+        out=out,
+        overwrite=overwrite,
+    )
+    print_result(result, out, as_json)

@@ -1,0 +1,82 @@
+"""What a problem offers to the verbs that all problems share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from ranlab.core.policy import Policy
+from ranlab.core.schema import Scenario
+from ranlab.core.seeds import Split
+from ranlab.core.simulator import Simulator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    meaning: str
+    format: str = ".3g"
+    """A Python format, such as ".2%"."""
+    better: Literal["higher", "lower"] | None = "higher"
+    bounds: tuple[float, float] = (0, float("inf"))
+    """An interval is cut off at these."""
+    headline: bool = False
+    """Shown in the terminal, and in the report's first table."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    simulator: Simulator
+    scored_steps: int
+    inputs: dict[Path, list[str]] = field(default_factory=dict)
+    """Each file that was read, with what was read, skipped and filled."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    caption: str
+    figure: "Figure"
+
+
+class Problem(ABC):
+    """Register an instance under the entry-point group `ranlab.problems`."""
+
+    schema: type[Scenario]
+    scenario_folder: Path
+    """Holds the built-in scenarios. The first comment of each describes it."""
+    metrics: Mapping[str, Metric]
+
+    @abstractmethod
+    def setup(self, scenario: Any, split: Split | None) -> Setup:
+        """With a split, recorded inputs are cut so that training and evaluation share none."""
+
+    @abstractmethod
+    def policies(self) -> Mapping[str, Policy]: ...
+
+    @abstractmethod
+    def default_policies(self, scenario: Any) -> list[str]: ...
+
+    @abstractmethod
+    def describe(self, scenario: Any) -> str:
+        """One sentence for the top of a report."""
+
+    @abstractmethod
+    def tables(self, scenario: Any, simulator: Any, tally: Any) -> dict[str, pd.DataFrame]:
+        """A batch's results. Every table has the column `episode`, counted within the batch.
+
+        The table `episodes` has a row per episode and `group`, and a column per metric.
+        """
+
+    @abstractmethod
+    def plots(
+        self, scenario: Any, summary: pd.DataFrame, tables: Mapping[str, pd.DataFrame]
+    ) -> Iterator[Plot]:
+        """The report's figures. Here the tables also have the column `policy`."""

@@ -1,0 +1,81 @@
+"""What every scenario file is made of."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    Strict,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import core_schema
+
+from ranlab.core.errors import suggest
+
+EVERYONE = "all"
+"""The group under which results cover every user."""
+
+
+class Table(BaseModel):
+    """A TOML table. Unknown keys, NaN and text in place of a number are errors."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, strict=True, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, content: Any) -> Any:
+        """Before anything else, since a misspelt key would also show as a missing one."""
+        for key in content if isinstance(content, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
+        return content
+
+
+class Scenario(Table):
+    version: Literal[1] = 1
+    """The version of this file's format."""
+    problem: str
+
+
+class Between:
+    """Annotates `Span`: a number or a pair [low, high], within these bounds."""
+
+    def __init__(self, least: float, most: float) -> None:
+        self.least, self.most = least, most
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return core_schema.no_info_plain_validator_function(
+            self._parse,
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                lambda span: span[0] if span[0] == span[1] else list(span)
+            ),
+        )
+
+    def _parse(self, value: Any) -> tuple[float, float]:
+        pair = value if isinstance(value, list | tuple) else (value, value)
+        if len(pair) != 2 or any(type(end) not in (int, float) for end in pair):
+            raise ValueError(f"must be a number or a pair [low, high], not {value!r}")
+        if not all(self.least <= end <= self.most for end in pair):
+            raise ValueError(f"must lie between {self.least:g} and {self.most:g}, not {value!r}")
+        if pair[0] > pair[1]:
+            raise ValueError(f"must give the low end first, as [{pair[1]}, {pair[0]}]")
+        return pair[0], pair[1]
+
+
+Span = tuple[float, float]
+"""Drawn uniformly."""
+
+
+def _beside_scenario(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+
+
+FilePath = Annotated[Path, Strict(False), AfterValidator(_beside_scenario)]
+Positive = Annotated[float, Field(gt=0)]

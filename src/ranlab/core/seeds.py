@@ -1,0 +1,31 @@
+"""Episode keys. Training and evaluation draw from disjoint streams."""
+
+from enum import IntEnum
+
+import jax
+import numpy as np
+from jaxtyping import Array, Key
+
+from ranlab.core.errors import InputError
+
+MAX_SEED = 2**32 - 1
+
+
+class Split(IntEnum):
+    EVALUATION = 0
+    TRAINING = 1
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"The seed must lie between 0 and {MAX_SEED}, not {seed}.")
+
+
+def episode_keys(seed: int, split: Split, first: int, count: int) -> Key[Array, " episodes"]:
+    """The keys of episodes `first` to `first + count − 1`. Each depends on its own number alone."""
+    check_seed(seed)
+    words = [
+        np.random.SeedSequence([seed, int(split), episode]).generate_state(2)
+        for episode in range(first, first + count)
+    ]
+    return jax.random.wrap_key_data(np.stack(words), impl="threefry2x32")

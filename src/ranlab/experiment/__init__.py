@@ -1,0 +1,1 @@
+"""The verbs that all problems share: load, tune, compare, and write up."""

@@ -1,0 +1,29 @@
+"""What is built in, one line each."""
+
+from pathlib import Path
+
+from ranlab.core.policy import Policy
+from ranlab.core.registry import problems
+
+
+def catalogue() -> dict[str, dict[str, dict[str, str]]]:
+    """By problem, then section, then name."""
+    return {
+        name: {
+            "scenarios": {
+                path.stem: _first_comment(path)
+                for path in sorted(problem.scenario_folder.glob("*.toml"))
+            },
+            "policies": {name: _line(policy) for name, policy in problem.policies().items()},
+        }
+        for name, problem in problems().items()
+    }
+
+
+def _first_comment(path: Path) -> str:
+    return path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+
+
+def _line(policy: Policy) -> str:
+    defaults = ", ".join(f"{name}={value:g}" for name, value in policy.parameters.items())
+    return f"{policy.description} [{defaults}]" if defaults else policy.description

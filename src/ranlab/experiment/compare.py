@@ -1,0 +1,132 @@
+"""Runs policies on identical episodes."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ranlab.core.errors import InputError
+from ranlab.core.policy import Policy
+from ranlab.core.problem import Setup
+from ranlab.core.rollout import Rollouts, batch_size
+from ranlab.core.seeds import Split, check_seed, episode_keys
+from ranlab.experiment.comparison import Comparison, PolicyRun
+from ranlab.experiment.compile_cache import use_compile_cache
+from ranlab.experiment.policies import Entrant, PolicyLike, resolve
+from ranlab.experiment.progress import stage
+from ranlab.experiment.provenance import describe_inputs, versions
+from ranlab.experiment.run_folder import check_writable
+from ranlab.experiment.scenarios import Case, ScenarioLike, load_case
+
+MAX_EPISODES = 10_000
+
+
+def compare(
+    scenario: ScenarioLike,
+    policies: Iterable[PolicyLike] | Mapping[str, PolicyLike] | None = None,
+    *,
+    episodes: int = 64,
+    seed: int = 0,
+    tune: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Comparison:
+    """Run each policy on the same evaluation episodes.
+
+    Args:
+        scenario: A built-in name, a TOML file, or the same keys as a dict.
+        policies: Names (`"exp-rule:gain=4"`), files (`"my_rule.py:priority"`), functions or
+            `Policy` objects, or a dict that labels them. By default, a set that suits the scenario.
+        tune: First fit each policy's parameters on training episodes, except those given.
+        overrides: Scenario keys to change, such as `{"users.xr.count": 8}`.
+        out: Write a run folder, with the report, here.
+        overwrite: Let `out` replace an earlier run.
+        progress: Show progress on stderr.
+    """
+    case = load_case(scenario, overrides)
+    if isinstance(policies, str) or callable(policies):
+        policies = [policies]
+    entrants = resolve(case.problem, policies or case.problem.default_policies(case.scenario))
+    check_run(episodes, seed, out, overwrite)
+    setup = case.problem.setup(case.scenario, Split.EVALUATION if tune else None)
+    result = evaluate(case, setup, entrants, episodes=episodes, seed=seed, tune=tune, show=progress)
+    if out is not None:
+        with stage("Writing the report", progress):
+            result.save(out, overwrite=overwrite)
+    return result
+
+
+def check_run(episodes: int, seed: int, out: str | Path | None, overwrite: bool) -> None:
+    """Refuse now what would otherwise fail after the work is done."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"episodes must lie between 1 and {MAX_EPISODES:,}, not {episodes}.")
+    check_seed(seed)
+    if out is not None:
+        check_writable(Path(out), overwrite)
+
+
+def evaluate(
+    case: Case,
+    setup: Setup,
+    entrants: Mapping[str, Entrant],
+    *,
+    episodes: int,
+    seed: int,
+    tune: bool,
+    show: bool,
+) -> Comparison:
+    use_compile_cache()
+    policies = (
+        _tuned(case, entrants, seed, show) if tune else {k: e.policy for k, e in entrants.items()}
+    )
+    with stage("Compiling", show):
+        batch = batch_size(setup.simulator, episodes)
+        rollouts = Rollouts(setup.simulator, list(policies.values()), batch)
+    batches = {
+        first: episode_keys(seed, Split.EVALUATION, first, batch)
+        for first in range(0, episodes, batch)
+    }
+    jobs = [(label, first) for label in policies for first in batches]
+
+    def tabulate(job: int, tally: Any) -> dict[str, pd.DataFrame]:
+        label, first = jobs[job]
+        try:
+            tables = case.problem.tables(case.scenario, setup.simulator, tally)
+        except InputError as error:
+            raise InputError(f"The policy {label} {error}") from None
+        for table in tables.values():
+            table["episode"] += first
+            table.insert(0, "policy", label)
+        # The last batch is padded with episodes that nobody asked for.
+        return {name: table[table.episode < episodes] for name, table in tables.items()}
+
+    with stage(f"Running {episodes} episodes of each policy", show) as advance:
+        results = rollouts.run(
+            [(policies[label], batches[i]) for label, i in jobs], tabulate, advance
+        )
+    runs = {
+        label: PolicyRun(
+            parameters={name: float(str(value)) for name, value in policy.parameters.items()},
+            tuned=sorted(set(policy.ranges()) - entrants[label].fixed) if tune else [],
+            steps=episodes * setup.scored_steps,
+            run_s=sum(s for job, (_, s) in zip(jobs, results, strict=True) if job[0] == label),
+            compile_s=rollouts.compile_s,
+        )
+        for label, policy in policies.items()
+    }
+    tables = {
+        name: pd.concat([batch[name] for batch, _ in results], ignore_index=True)
+        for name in results[0][0]
+    }
+    return Comparison(case, episodes, seed, runs, tables, describe_inputs(setup.inputs), versions())
+
+
+def _tuned(case: Case, entrants: Mapping[str, Entrant], seed: int, show: bool) -> dict[str, Policy]:
+    from ranlab.experiment.tuning import tune  # scipy.stats is slow to import.
+
+    simulator = case.problem.setup(case.scenario, Split.TRAINING).simulator
+    with stage("Tuning on training episodes", show) as advance:
+        return tune(simulator, entrants, seed, advance)

@@ -1,0 +1,152 @@
+"""The result of a comparison: its tables, its intervals, and the verdict that they allow."""
+
+import math
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ranlab.core.errors import InputError, suggest
+from ranlab.core.problem import Metric
+from ranlab.core.schema import EVERYONE
+from ranlab.experiment.provenance import InputFile
+from ranlab.experiment.scenarios import Case
+from ranlab.experiment.statistics import paired_differences, summarise
+
+
+@dataclass(frozen=True)
+class PolicyRun:
+    parameters: dict[str, float]
+    tuned: list[str]
+    """The parameters that were fitted."""
+    steps: int
+    """Scored steps, over all episodes."""
+    run_s: float
+    compile_s: float
+    """All policies compile together, so they share this figure."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    case: Case
+    episodes: int
+    seed: int
+    policies: dict[str, PolicyRun]
+    tables: dict[str, pd.DataFrame]
+    """`episodes` has a row per policy, episode and group. The others depend on the problem."""
+    inputs: list[InputFile]
+    versions: dict[str, str]
+
+    @cached_property
+    def by_group(self) -> pd.DataFrame:
+        """A row per policy and group, with the columns `METRIC`, `METRIC_low` and `METRIC_high`."""
+        return summarise(self.tables["episodes"], self.case.problem.metrics)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The same over all users, with a row per policy."""
+        return self.by_group.xs(EVERYONE, level="group")
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """Those that are defined in this scenario."""
+        defined = self.summary.columns[self.summary.notna().any()]
+        return {name: m for name, m in self.case.problem.metrics.items() if name in defined}
+
+    @property
+    def ranking(self) -> list[str]:
+        """Best score first."""
+        return list(self.summary["score"].sort_values(ascending=False, kind="stable").index)
+
+    def differences(self, baseline: str | None = None, group: str = EVERYONE) -> pd.DataFrame:
+        """Each policy minus the baseline (by default the best), paired by episode.
+
+        A row per policy and metric, with the columns `mean`, `low` and `high`.
+        """
+        baseline, episodes = baseline or self.ranking[0], self.tables["episodes"]
+        for name, known in ((baseline, list(self.policies)), (group, episodes["group"].unique())):
+            if name not in known:
+                raise InputError(f"'{name}' is not in this comparison. {suggest(name, known)}")
+        return paired_differences(
+            episodes[episodes["group"] == group].drop(columns="group"), baseline
+        )
+
+    @property
+    def verdict(self) -> str:
+        """A win is claimed only if every paired interval against the leader excludes zero."""
+        if "score" not in self.metrics:
+            return (
+                "There is no ranking: no term of the score applies to these users. See [objective]."
+            )
+        best, *others = self.ranking
+        if not others:
+            return f"{best} scores {self.summary.loc[best, 'score']:.4f}."
+        gaps = self.differences(best).xs("score", level="metric").loc[others]
+        if gaps["high"].isna().all():
+            return f"{best} scores highest, but one episode allows no interval, and so no claim."
+        level = list(gaps.index[~(gaps["high"] < 0)])
+        rival = (level or others)[0]
+        mean, high, low = (0 - gaps.loc[rival, end] for end in ("mean", "low", "high"))
+        lead = (
+            f"by {mean:.4f} (95% interval {low:.4f} to {high:.4f}, {self.episodes} paired episodes)"
+        )
+        if level:
+            return (
+                f"No clear winner: {best} scores highest, but cannot be told apart from "
+                f"{', '.join(level)}. It leads {rival} {lead}."
+            )
+        return f"{best} is best. It beats the next, {rival}, {lead}."
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader must know before relying on the verdict."""
+        runs = self.policies
+        untuned = [label for label, run in runs.items() if run.parameters and not run.tuned]
+        if untuned and len(runs) > 1 and not any(run.tuned for run in runs.values()):
+            return ["No parameters were tuned, and tuning can change the order. Use --tune."]
+        return []
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+
+        def metrics(row: pd.Series) -> dict[str, Any]:
+            names = [name for name in self.case.problem.metrics if name in row]
+            return {name: _interval(*row[[name, f"{name}_low", f"{name}_high"]]) for name in names}
+
+        gaps, policies = self.differences(), {}
+        for label, run in self.policies.items():
+            groups = {name: metrics(row) for name, row in self.by_group.loc[label].iterrows()}
+            policies[label] = {
+                "metrics": groups.pop(EVERYONE),
+                "groups": groups,
+                "minus_best": {name: _interval(*row) for name, row in gaps.loc[label].iterrows()},
+            } | asdict(run)
+        return {
+            "scenario": self.case.name,
+            "episodes": self.episodes,
+            "seed": self.seed,
+            "best": self.ranking[0] if "score" in self.metrics else None,
+            "verdict": self.verdict,
+            "policies": policies,
+            "inputs": [asdict(file) for file in self.inputs],
+        }
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write a run folder, with the report."""
+        from ranlab.experiment.run_folder import save_run  # It imports this module.
+
+        save_run(self, Path(folder), overwrite)
+
+    def __repr__(self) -> str:
+        headline = [name for name, metric in self.metrics.items() if metric.headline]
+        table = self.summary.loc[self.ranking, headline].to_string(float_format="{:.4g}".format)
+        return "\n".join([table, self.verdict, *self.caveats])
+
+
+def _interval(mean: float, low: float, high: float) -> dict[str, float | None] | None:
+    if math.isnan(mean):
+        return None
+    ends = {"mean": mean, "low": low, "high": high}
+    return {end: None if math.isnan(value) else float(value) for end, value in ends.items()}

@@ -1,0 +1,34 @@
+"""Progress on stderr: a bar in a terminal or notebook, and a few lines in a log."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress as Bar
+
+from ranlab.core.rollout import Progress
+
+_LOG_EVERY_S = 10
+
+
+@contextmanager
+def stage(title: str, show: bool) -> Iterator[Progress]:
+    console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
+    live = console.is_interactive or console.is_jupyter
+    logged, lock = time.monotonic(), threading.Lock()
+    with Bar(console=console, transient=True, disable=not (show and live)) as bar:
+        task = bar.add_task(title, total=1)
+        if not live:
+            console.print(f"{title}...")
+
+        def advance(share: float) -> None:
+            nonlocal logged
+            bar.advance(task, share)
+            with lock:
+                if not live and time.monotonic() - logged > _LOG_EVERY_S:
+                    logged = time.monotonic()
+                    console.print(f"{title}: {bar.tasks[0].percentage:.0f}%")
+
+        yield advance

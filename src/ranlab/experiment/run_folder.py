@@ -1,0 +1,118 @@
+"""A comparison on disk. `run.json` is written last, so a folder that has it is whole."""
+
+import json
+import os
+import tempfile
+from dataclasses import asdict
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+
+from ranlab.core.errors import InputError
+from ranlab.experiment.comparison import Comparison, PolicyRun
+from ranlab.experiment.provenance import InputFile
+from ranlab.experiment.scenarios import Case, load_case
+from ranlab.experiment.toml_text import to_toml
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+
+
+def fresh_folder(name: str) -> Path:
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    folders = (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def check_writable(folder: Path, overwrite: bool) -> None:
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(
+            f"Cannot write to {folder}: {existing} is not a folder that you can write."
+        )
+    if existing != folder or not any(folder.iterdir()):
+        return
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} already exists, and holds other files. Choose a new folder.")
+    if not overwrite:
+        raise InputError(f"{folder} already holds a run. Choose a new folder, or use --overwrite.")
+    _manifest(folder)
+
+
+def save_run(result: Comparison, folder: Path, overwrite: bool) -> None:
+    """An earlier run is touched only once the new one is written in full."""
+    check_writable(folder, overwrite)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as name:
+        staging = Path(name)
+        files = _write(result, staging)
+        if (folder / MANIFEST).exists():
+            earlier = set(_manifest(folder)["files"])
+            (folder / MANIFEST).unlink()
+            for path in list(folder.rglob("*")):
+                if path.relative_to(folder).as_posix() in earlier:
+                    path.unlink()
+        for file in (*files, MANIFEST):
+            (folder / file).parent.mkdir(exist_ok=True)
+            (staging / file).replace(folder / file)
+
+
+def load_run(folder: str | Path) -> Comparison:
+    """Open a run folder again."""
+    folder = Path(folder)
+    manifest = _manifest(folder)
+    return Comparison(
+        case=Case(manifest["scenario"], load_case(folder / "scenario.toml").scenario),
+        episodes=manifest["episodes"],
+        seed=manifest["seed"],
+        policies={label: PolicyRun(**run) for label, run in manifest["policies"].items()},
+        tables={name: pd.read_parquet(folder / f"{name}.parquet") for name in manifest["tables"]},
+        inputs=[InputFile(**file) for file in manifest["inputs"]],
+        versions=manifest["versions"],
+    )
+
+
+def _manifest(folder: Path) -> dict:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        version = manifest["ranlab_run"]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{folder} is not a whole run folder: it has no valid {MANIFEST}."
+        ) from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{folder} has format version {version}. Upgrade ranlab to open it.")
+    return manifest
+
+
+def _write(result: Comparison, folder: Path) -> list[str]:
+    from ranlab.experiment.report import write_report  # Matplotlib is slow to import.
+
+    (folder / "scenario.toml").write_text(to_toml(result.case.scenario), encoding="utf-8")
+    _write_csv(result.summary, folder / "summary.csv")
+    _write_csv(result.by_group, folder / "groups.csv")
+    _write_csv(result.differences().assign(minus=result.ranking[0]), folder / "differences.csv")
+    for name, table in result.tables.items():
+        table.to_parquet(folder / f"{name}.parquet", index=False)
+    write_report(result, folder)
+    files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    manifest = {
+        "ranlab_run": FORMAT_VERSION,
+        "scenario": result.case.name,
+        "episodes": result.episodes,
+        "seed": result.seed,
+        "policies": {label: asdict(run) for label, run in result.policies.items()},
+        "inputs": [asdict(file) for file in result.inputs],
+        "versions": result.versions,
+        "tables": list(result.tables),
+        "files": files,
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    return files
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    """A spreadsheet would run text that starts like a formula, so such text gets an apostrophe."""
+    table.reset_index().replace(r"^([=+\-@\t\r])", r"'\1", regex=True).to_csv(path, index=False)

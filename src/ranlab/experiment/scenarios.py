@@ -1,0 +1,147 @@
+"""Scenario files in: find, override, validate, and say plainly what is wrong."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ranlab.core.errors import InputError, suggest
+from ranlab.core.problem import Problem
+from ranlab.core.registry import built_in_scenarios, problems
+from ranlab.core.schema import Scenario
+
+MAX_SCENARIO_BYTES = 1_000_000
+
+ScenarioLike = str | Path | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A checked scenario, under the name that results carry."""
+
+    name: str
+    scenario: Scenario
+
+    @property
+    def problem(self) -> Problem:
+        return problems()[self.scenario.problem]
+
+
+def load_case(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Case:
+    """From a built-in name, a TOML file or a dict. Overrides are keyed by dotted paths."""
+    if isinstance(source, Mapping):
+        name, origin, folder, content = "scenario", "The scenario", Path(), dict(source)
+    else:
+        path = _find(source)
+        name, origin, folder, content = path.stem, str(source), path.parent, _read(path)
+    scenario = _validate(content, origin, folder)
+    if overrides:
+        # The file's paths are absolute by now, so those in overrides start from the working folder.
+        content = scenario.model_dump(exclude_unset=True)
+        for key, value in overrides.items():
+            _override(content, key, value)
+        scenario = _validate(content, f"{origin} with its overrides", Path())
+    return Case(name, scenario)
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """`dotted.key=value`. A value that is not TOML is taken as text."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {text}: write it as key=value, such as cell.bandwidth_mhz=20.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()
+
+
+def _find(source: str | Path) -> Path:
+    known = built_in_scenarios()
+    if isinstance(source, str) and source in known:
+        return known[source]
+    if Path(source).is_file():
+        return Path(source)
+    hint = "" if Path(source).suffix else f" {suggest(str(source), known)}"
+    raise InputError(f"{source} is neither a file nor a built-in scenario.{hint}")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_SCENARIO_BYTES:
+        raise InputError(f"{path} is larger than 1 MB, the limit for a scenario file.")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = (
+            " Write paths with / or in 'single quotes'." if "\\" in path.read_text("utf-8") else ""
+        )
+        raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def _validate(content: dict[str, Any], origin: str, folder: Path) -> Scenario:
+    if not content:
+        raise InputError(f"{origin} is empty. `ranlab show mixed-qos` prints one to start from.")
+    if content.get("version", 1) != 1:
+        raise InputError(f"{origin} has format version {content['version']}. Upgrade ranlab.")
+    name = content.get("problem")
+    if not isinstance(name, str) or name not in problems():
+        found = "is missing" if name is None else f"cannot be {name!r}"
+        raise InputError(f"{origin}: the key 'problem' {found}. {suggest(str(name), problems())}")
+    schema = problems()[name].schema
+    try:
+        return schema.model_validate(content, context={"folder": folder})
+    except ValidationError as error:
+        raise InputError(f"{origin}: {_describe(error.errors()[0], content)}") from None
+
+
+def _describe(error: ErrorDetails, content: Any) -> str:
+    names = []
+    for index, step in enumerate(error["loc"]):
+        if isinstance(content, dict) and content.get("model") == step:
+            continue  # pydantic names the model that it chose, which is not a key.
+        try:
+            content = content[step]
+        except (KeyError, IndexError, TypeError):
+            if error["type"] != "missing" or index < len(error["loc"]) - 1:
+                break
+        named = isinstance(step, int) and isinstance(content, dict)
+        names.append(str(content.get("name", step) if named else step))
+    key, context = ".".join(names), error.get("ctx", {})
+    match error["type"]:
+        case "missing":
+            return f"the key '{key}' is missing."
+        case "union_tag_not_found":
+            return f"the key '{key}.model' is missing."
+        case "union_tag_invalid":
+            return f"{key}.model must be one of {context['expected_tags']}, not '{context['tag']}'."
+        case "value_error":
+            message = str(context["error"])
+            return (f"{key}: " if key else "") + message + ("" if message[-1] in ".?" else ".")
+    return f"{key} {error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}."
+
+
+def _override(content: Any, key: str, value: Any) -> None:
+    """A list's entry is chosen by its name or its index."""
+    *parents, last = key.split(".")
+    for step in parents:
+        content = _child(content, step, key)
+    if not isinstance(content, dict):
+        raise InputError(f"Cannot set {key}: '{'.'.join(parents)}' is not a table with keys.")
+    content[last] = value
+
+
+def _child(content: Any, step: str, key: str) -> Any:
+    if isinstance(content, dict):
+        return content.setdefault(step, {})
+    if not isinstance(content, list) or not all(isinstance(entry, dict) for entry in content):
+        raise InputError(f"Cannot set {key}: there is no table before '{step}'.")
+    by_name = {entry.get("name", str(index)): entry for index, entry in enumerate(content)}
+    by_index = {str(index): entry for index, entry in enumerate(content)}
+    if step not in by_name | by_index:
+        raise InputError(f"Cannot set {key}: there is no '{step}'. {suggest(step, by_name)}")
+    return (by_index | by_name)[step]

@@ -1,0 +1,34 @@
+"""Scenario files out: every key with its value and what it means."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import tomlkit
+from pydantic import BaseModel
+
+
+def to_toml(scenario: BaseModel) -> str:
+    return "\n".join(_table(scenario, "", set())).strip() + "\n"
+
+
+def _table(table: BaseModel, prefix: str, explained: set[Any]) -> Iterator[str]:
+    """A key is explained where it first appears. One that is unset shows as a comment."""
+    values = table.model_dump(mode="json")
+    children: list[tuple[str, str, BaseModel]] = []
+    for name, field in type(table).model_fields.items():
+        value, path = getattr(table, name), prefix + name
+        if isinstance(value, BaseModel):
+            children.append((f"[{path}]", path, value))
+        elif isinstance(value, list) and value and isinstance(value[0], BaseModel):
+            children.extend((f"[[{path}]]", path, entry) for entry in value)
+        else:
+            first = (type(table), name) not in explained
+            explained.add((type(table), name))
+            line = f"# {name} =" if value is None else tomlkit.dumps({name: values[name]}).strip()
+            if first and field.description:
+                yield f"{line:<28}  # {field.description}"
+            elif value is not None:
+                yield line
+    for header, path, child in children:
+        yield f"\n{header}"
+        yield from _table(child, f"{path}.", explained)

@@ -1,0 +1,82 @@
+"""Fits policies' parameters on training episodes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.stats import qmc
+
+from ranlab.core.errors import InputError
+from ranlab.core.policy import Policy
+from ranlab.core.rollout import Progress, Rollouts, batch_size
+from ranlab.core.seeds import Split, episode_keys
+from ranlab.core.simulator import Simulator
+from ranlab.experiment.policies import Entrant
+
+TUNING_EPISODES = 32
+
+# Each round: candidates per parameter, and the side of the box around the best so far in which
+# they lie, as a share of the whole range.
+_ROUNDS = ((8, 1.0), (4, 0.4), (4, 0.2), (4, 0.1))
+
+
+def free_parameters(entrant: Entrant) -> list[str]:
+    return [name for name in entrant.policy.ranges() if name not in entrant.fixed]
+
+
+def tune(
+    simulator: Simulator, entrants: Mapping[str, Entrant], seed: int, progress: Progress
+) -> dict[str, Policy]:
+    """Search each policy's ranges coarsely, then ever closer to the best point.
+
+    Every candidate meets the same episodes. The starting values are among the candidates, so
+    tuning never does worse than them on those episodes.
+    """
+    best = {label: entrant.policy for label, entrant in entrants.items()}
+    free = {label: names for label in entrants if (names := free_parameters(entrants[label]))}
+    if not free:
+        return best
+    batch = batch_size(simulator, TUNING_EPISODES)
+    rollouts = Rollouts(simulator, list(best.values()), batch)
+    batches = [
+        episode_keys(seed, Split.TRAINING, first, batch)
+        for first in range(0, TUNING_EPISODES, batch)
+    ]
+    best_score = dict.fromkeys(free, -np.inf)
+    rng = np.random.default_rng(seed)
+    for number, (per_parameter, side) in enumerate(_ROUNDS):
+        candidates = [(label, best[label]) for label in free if number == 0]
+        for label, names in free.items():
+            count = per_parameter * len(names)
+            candidates += [(label, p) for p in _around(best[label], names, count, side, rng)]
+        weight = per_parameter / sum(count for count, _ in _ROUNDS)
+        results = rollouts.run(
+            [(policy, keys) for _, policy in candidates for keys in batches],
+            lambda _, tally: simulator.score(tally),
+            lambda share, weight=weight: progress(share * weight),  # type: ignore[misc]
+        )
+        scores = np.reshape([score for score, _ in results], (len(candidates), -1))
+        if np.isnan(scores).all():
+            raise InputError(
+                "There is nothing to tune for: no term of the score applies to this scenario's "
+                "users. Give one a weight in the [objective] table."
+            )
+        for (label, policy), score in zip(candidates, np.nanmean(scores, 1), strict=True):
+            if score > best_score[label]:
+                best[label], best_score[label] = policy, score
+    return best
+
+
+def _around(
+    policy: Policy, names: list[str], count: int, side: float, rng: np.random.Generator
+) -> list[Policy]:
+    ranges = policy.ranges()
+    centre = np.array([ranges[name].share_of(float(policy.parameters[name])) for name in names])
+    corner = np.clip(centre - side / 2, 0, 1 - side)
+    points = corner + side * qmc.LatinHypercube(len(names), seed=rng).random(count)
+    return [
+        # Three digits, so that the values that are printed give the very same policy.
+        policy.with_parameters(
+            {n: float(f"{ranges[n].at(x):.3g}") for n, x in zip(names, point, strict=True)}
+        )
+        for point in points
+    ]

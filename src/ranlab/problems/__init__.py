@@ -1,0 +1,1 @@
+"""The problems that ranlab covers, one folder each."""

@@ -1,0 +1,1 @@
+"""Downlink scheduling in one NR cell."""

@@ -1,0 +1,1 @@
+"""The cell, slot by slot. Per-episode arrays end with an `episodes` axis."""

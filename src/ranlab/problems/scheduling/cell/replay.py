@@ -1,0 +1,124 @@
+"""Traces laid out for the compiled cell: their samples end to end, and windows to draw from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from ranlab.core.noise import Noise
+from ranlab.data.traces import Segment, Trace, read_channel_trace, read_traffic_trace
+from ranlab.problems.scheduling.schema.channel import TraceChannel
+from ranlab.problems.scheduling.schema.traffic import TraceTraffic
+
+WINDOWS_PER_TRACE = 4096
+
+
+class Window(eqx.Module):
+    """Where one user's replay runs."""
+
+    first: Int[Array, "..."]
+    """The segment's first sample."""
+    length: Int[Array, "..."]
+    """The segment's number of samples."""
+    start: Int[Array, "..."]
+    """The sample at which to begin, within the segment."""
+    offset: Float[Array, "..."]
+    """What a whole sample cannot say: a share of a step, or the slots until the first packet."""
+
+
+class Recordings(eqx.Module):
+    samples: Array
+    windows: Window
+
+    def draw(self, noise: Noise, name: str, recording: Int[Array, "users 1"]) -> Window:
+        index = recording * WINDOWS_PER_TRACE + noise.integer(name, WINDOWS_PER_TRACE)
+        return jax.tree.map(lambda column: column[index], self.windows)
+
+
+@dataclass
+class Recorder:
+    """Collects the traces of a scenario."""
+
+    samples: list[np.ndarray] = field(default_factory=list)
+    windows: list[Window] = field(default_factory=list)
+
+    def add(
+        self,
+        segments: Sequence[np.ndarray],
+        segment: np.ndarray,
+        start: np.ndarray,
+        offset: np.ndarray,
+    ) -> int:
+        """Add one trace's samples and its windows. Returns the recording's number."""
+        lengths = np.array([len(samples) for samples in segments])
+        firsts = sum(map(len, self.samples)) + np.cumsum(lengths) - lengths
+        whole = (column.astype(np.int32) for column in (firsts[segment], lengths[segment], start))
+        self.windows.append(Window(*whole, offset.astype(np.float32)))
+        self.samples.extend(segments)
+        return len(self.windows) - 1
+
+    def finish(self) -> Recordings | None:
+        if not self.windows:
+            return None
+        windows = jax.tree.map(lambda *columns: np.concatenate(columns), *self.windows)
+        return Recordings(np.concatenate(self.samples), windows)
+
+
+@dataclass
+class TraceShelf:
+    """Reads each trace once, hands out the part that a run may use, and notes what it did."""
+
+    episode_s: float
+    share: tuple[float, float]
+    notes: dict[Path, list[str]] = field(default_factory=dict)
+    _read: dict[tuple[Any, ...], Trace] = field(default_factory=dict)
+
+    def channel(self, table: TraceChannel) -> tuple[str, Sequence[Segment]]:
+        user = None if table.user is None else str(table.user)
+        choice = {"user": user, "snr_unit": table.snr_unit}
+        trace = self._take(read_channel_trace, table.path, "played back and forth", **choice)
+        return trace.quantity, trace.segments
+
+    def traffic(self, table: TraceTraffic) -> Sequence[Segment]:
+        return self._take(read_traffic_trace, table.path, "looped", source=table.source).segments
+
+    def _take(self, read: Callable[..., Trace], path: Path, repeated: str, **choice: Any) -> Trace:
+        key = (read, path, *choice.values())
+        if key not in self._read:
+            whole = read(path, **choice)
+            part = whole if self.share == (0, 1) else whole.part(*self.share)
+            self._read[key], notes = self._long_enough(part, repeated)
+            if part is not whole:
+                notes.insert(
+                    0, "Drew windows from {:.0%} to {:.0%} of its time.".format(*self.share)
+                )
+            self.notes.setdefault(path, []).extend([*whole.notes, *notes])
+        return self._read[key]
+
+    def _long_enough(self, trace: Trace, repeated: str) -> tuple[Trace, list[str]]:
+        """Keep the segments that hold a whole episode, unless they are the lesser part."""
+        long = tuple(s for s in trace.segments if s.duration_s >= self.episode_s)
+        total_s = sum(segment.duration_s for segment in trace.segments)
+        short_s = total_s - sum(segment.duration_s for segment in long)
+        if len(long) == len(trace.segments):
+            return trace, []
+        short = f"{short_s:.3g} s lie in stretches shorter than an episode ({self.episode_s:g} s)"
+        if 2 * short_s > total_s:
+            return trace, [f"{short}. Each is {repeated} to fill one."]
+        return replace(trace, segments=long), [f"{short}, and are left out."]
+
+
+def spread_windows(segments: Sequence[Segment], episode_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spaced windows, each within one segment: its index, and the start in seconds."""
+    durations_s = np.array([segment.duration_s for segment in segments])
+    ends_s = np.cumsum(durations_s)
+    marks_s = (np.arange(WINDOWS_PER_TRACE) + 0.5) / WINDOWS_PER_TRACE * ends_s[-1]
+    index = np.searchsorted(ends_s, marks_s)
+    share = 1 - (ends_s[index] - marks_s) / durations_s[index]
+    room_s = np.where(durations_s >= episode_s, durations_s - episode_s, durations_s)
+    return index, share * room_s[index]

@@ -1,0 +1,70 @@
+"""Scheduling, as the shared verbs see it."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from ranlab.core.policy import Policy, Rule
+from ranlab.core.problem import Plot, Problem, Setup
+from ranlab.core.seeds import Split
+from ranlab.problems.scheduling.cell.replay import TraceShelf
+from ranlab.problems.scheduling.metrics import METRICS
+from ranlab.problems.scheduling.rules import RULES
+from ranlab.problems.scheduling.schema import SchedulingScenario
+from ranlab.problems.scheduling.simulator import Scheduling
+from ranlab.problems.scheduling.tables import tables
+from ranlab.problems.scheduling.tally import Tally
+
+_TRACE_SHARES = {None: (0.0, 1.0), Split.TRAINING: (0.0, 0.7), Split.EVALUATION: (0.7, 1.0)}
+
+
+class SchedulingProblem(Problem):
+    schema = SchedulingScenario
+    scenario_folder = Path(__file__).parent / "scenarios"
+    metrics = METRICS
+
+    def setup(self, scenario: SchedulingScenario, split: Split | None) -> Setup:
+        shelf = TraceShelf(scenario.warmup_s + scenario.duration_s, _TRACE_SHARES[split])
+        simulator = Scheduling(scenario, shelf)
+        return Setup(simulator, scenario.total_slots - scenario.warmup_slots, shelf.notes)
+
+    def policies(self) -> Mapping[str, Policy]:
+        return {name: Rule(function) for name, function in RULES.items()}
+
+    def default_policies(self, scenario: SchedulingScenario) -> list[str]:
+        names, groups = ["round-robin", "max-rate", "pf"], scenario.groups
+        if any(group.budget_ms for group in groups):
+            names += ["m-lwdf", "exp-pf", "exp-rule", "log-rule", "edf"]
+        if any(group.gbr_mbps for group in groups):
+            names += ["barrier", "rad", "token"]
+        if any(group.five_qi or group.priority_level for group in groups):
+            names += ["5qi-priority"]
+        return names if len(names) > 3 else [*names, "equal-throughput"]
+
+    def describe(self, scenario: SchedulingScenario) -> str:
+        cell, groups = scenario.cell, scenario.groups
+        duplex = f"TDD {cell.tdd_pattern}" if cell.tdd_pattern else "FDD"
+        users = ", ".join(f"{group.count} {group.name}" for group in groups)
+        return (
+            f"One {cell.bandwidth_mhz:g} MHz cell ({cell.prbs} PRBs at {cell.scs_khz} kHz, "
+            f"{duplex}), in episodes of {scenario.duration_s:g} s. Users: {users}."
+        )
+
+    def tables(
+        self, scenario: SchedulingScenario, simulator: Scheduling, tally: Tally
+    ) -> dict[str, pd.DataFrame]:
+        return tables(scenario, simulator, tally)
+
+    def plots(
+        self,
+        scenario: SchedulingScenario,
+        summary: pd.DataFrame,
+        tables: Mapping[str, pd.DataFrame],
+    ) -> Iterator[Plot]:
+        from ranlab.problems.scheduling.plots import plots  # Matplotlib is slow to import.
+
+        return plots(scenario, summary, tables)
+
+
+SCHEDULING = SchedulingProblem()

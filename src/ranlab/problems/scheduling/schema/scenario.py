@@ -1,0 +1,70 @@
+"""The top level of a scheduling scenario, and its `[objective]` table."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ranlab.core.schema import EVERYONE, Positive, Scenario, Table
+from ranlab.problems.scheduling.schema.cell import CellTable
+from ranlab.problems.scheduling.schema.users import MAX_USERS, UserGroup
+
+_Weight = Annotated[float, Field(ge=0, le=1e6)]
+
+
+class Objective(Table):
+    deadline_miss_rate: _Weight = 1
+    """The score loses this times the deadline miss rate."""
+    log_best_effort: _Weight = 0.05
+    """It gains this times the mean of ln(Mbit/s) over the full-buffer users."""
+    rate_floor_mbps: Positive = 0.02
+    """A lower rate counts as this, so that the logarithm stays finite."""
+    throughput_mbps: _Weight = 0
+    """It gains this per Mbit/s of the whole cell."""
+    gbr_miss_share: _Weight = 0
+    """It loses this times the share of slots in which a guaranteed rate is not met."""
+    loss_rate: _Weight = 0
+    """It loses this times the share of packets lost, also by users with no deadline."""
+    efficiency_target: Annotated[float, Field(gt=0, le=1)] = 0.8
+    """Not in the score. A grant meets the throughput objective at this share of the best rate."""
+    delay_target: Annotated[float, Field(gt=0, le=1)] = 0.8
+    """Not in the score. The delay objective is met below this share of the budget."""
+
+
+class SchedulingScenario(Scenario):
+    problem: Literal["scheduling"]
+    duration_s: Annotated[float, Field(ge=0.001, le=86_400)] = 2
+    """The scored length of an episode."""
+    warmup_s: Annotated[float, Field(ge=0, le=3600)] = 0.1
+    """Simulated first, and not scored."""
+    cell: CellTable = CellTable()
+    objective: Objective = Objective()
+    users: Annotated[list[UserGroup], Field(min_length=1, max_length=200)]
+
+    @model_validator(mode="after")
+    def _check_groups(self) -> Self:
+        names = [group.name for group in self.users]
+        for group in self.users:
+            if group.name == EVERYONE or names.count(group.name) > 1:
+                raise ValueError(f"users: the name '{group.name}' is taken. Choose another.")
+            if group.budget_ms is not None and self.cell.slots(group.budget_ms) < 1:
+                raise ValueError(
+                    f"users.{group.name}.delay_budget_ms is shorter than a slot "
+                    f"({self.cell.slot_ms:g} ms). Raise it, or raise cell.scs_khz."
+                )
+        count = sum(group.count for group in self.users)
+        if not 1 <= count <= MAX_USERS:
+            raise ValueError(f"users: the counts must add up to 1 to {MAX_USERS}, not {count}")
+        return self
+
+    @property
+    def groups(self) -> list[UserGroup]:
+        """The groups that have users."""
+        return [group for group in self.users if group.count]
+
+    @property
+    def warmup_slots(self) -> int:
+        return self.cell.slots(self.warmup_s * 1000)
+
+    @property
+    def total_slots(self) -> int:
+        return self.warmup_slots + self.cell.slots(self.duration_s * 1000)

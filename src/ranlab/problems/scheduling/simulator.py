@@ -1,0 +1,80 @@
+"""The cell as a `Simulator` whose action is a priority per user and RBG."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, Key
+
+from ranlab.core.errors import InputError
+from ranlab.core.simulator import Simulator
+from ranlab.problems.scheduling import score
+from ranlab.problems.scheduling.cell import dynamics
+from ranlab.problems.scheduling.cell.allocator import allocate
+from ranlab.problems.scheduling.cell.build import build_cell
+from ranlab.problems.scheduling.cell.dynamics import Cell
+from ranlab.problems.scheduling.cell.replay import TraceShelf
+from ranlab.problems.scheduling.cell.state import CellState, OpenSlot, Outcome
+from ranlab.problems.scheduling.objectives import judge
+from ranlab.problems.scheduling.schema import SchedulingScenario
+from ranlab.problems.scheduling.tally import Tally
+from ranlab.problems.scheduling.view import CellView
+
+
+class Scheduling(Simulator):
+    cell: Cell
+    members: Bool[Array, "groups users 1"]
+    """Who is in the whole cell, and then in each group."""
+    objective: dict[str, Float[Array, ""]]
+    steps: Int[Array, ""]
+
+    def __init__(self, scenario: SchedulingScenario, shelf: TraceShelf) -> None:
+        self.cell = build_cell(scenario, shelf)
+        counts = [group.count for group in scenario.groups]
+        groups = np.repeat(np.eye(len(counts), dtype=bool), counts, axis=1)
+        self.members = np.vstack([groups.any(0), groups])[..., None]
+        self.objective = {key: np.float32(value) for key, value in scenario.objective}
+        self.steps = np.int32(scenario.total_slots)
+
+    @property
+    def size(self) -> int:
+        return self.cell.users * (self.cell.rbgs + self.cell.ledger_size + 16)
+
+    def as_action(self, answer: Any, origin: str) -> Float[Array, "users rbgs"]:
+        """A priority per user and RBG, or one per user for all RBGs."""
+        users, rbgs = self.cell.users, self.cell.rbgs
+        shape = getattr(answer, "shape", None)
+        if shape not in ((users, rbgs), (users, 1), (users,)):
+            found = type(answer).__name__ if shape is None else f"shape {shape}"
+            raise InputError(
+                f"{origin} must return an array of shape (users, rbgs) or (users,), here "
+                f"({users}, {rbgs}) or ({users},), but gave {found}."
+            )
+        return jnp.broadcast_to(answer.reshape(users, -1), (users, rbgs)).astype(jnp.float32)
+
+    def reset(self, keys: Key[Array, " episodes"]) -> CellState:
+        return dynamics.reset(self.cell, keys)
+
+    def begin_step(self, state: CellState) -> tuple[OpenSlot, CellView]:
+        slot = dynamics.begin_slot(self.cell, state)
+        return slot, slot.view
+
+    def end_step(
+        self, state: OpenSlot, action: Float[Array, "users rbgs episodes"]
+    ) -> tuple[CellState, Outcome]:
+        view = state.view
+        grants = allocate(self.cell.adaptation, state.offer, state.grants, action, view.idle_slots)
+        return dynamics.end_slot(self.cell, state, grants)
+
+    def empty_tally(self, episodes: int) -> Tally:
+        has_packets = self.cell.traffic is not None
+        return Tally.empty(
+            self.cell.users, self.cell.rbgs, len(self.members), episodes, has_packets
+        )
+
+    def record(self, tally: Tally, outcome: Outcome) -> Tally:
+        judged = judge(outcome, self.objective["efficiency_target"], self.objective["delay_target"])
+        return tally.add(outcome, judged, self.members)
+
+    def score(self, tally: Tally) -> Float[Array, " episodes"]:
+        return score.of(self.objective, self.cell, tally, self.members[0])

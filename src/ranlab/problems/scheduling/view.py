@@ -1,0 +1,49 @@
+"""What a base station knows when it schedules a slot."""
+
+import equinox as eqx
+from jaxtyping import Array, Bool, Float, Int
+
+NO_DEADLINE_MS = 1e6
+FULL_BUFFER_BITS = 2**24
+LEAST_AVERAGE_MBPS = 1e-6
+
+
+class CellView(eqx.Module):
+    """One slot of one episode. Every value is finite, also for users who are absent."""
+
+    rate_mbps: Float[Array, "users rbgs"]
+    """The rate that an RBG would give, judged from the last CQI and link adaptation."""
+    cqi: Int[Array, "users rbgs"]
+    """The last report, 0 to 15: quantised, periodic and late."""
+    free: Bool[Array, " rbgs"]
+    """Not taken by a retransmission."""
+    active: Bool[Array, " users"]
+    """In the cell now."""
+    eligible: Bool[Array, " users"]
+    """Has data and coverage, and is not retransmitting. The allocator ignores the others."""
+    average_mbps: Float[Array, " users"]
+    """The exponential average of the new data sent. It is at least 1e-6."""
+    idle_slots: Int[Array, " users"]
+    """Slots since the last new grant."""
+    queue_bits: Float[Array, " users"]
+    """Not sent yet. A full buffer holds 2²⁴."""
+    hol_bits: Float[Array, " users"]
+    """The unsent part of the head-of-line packet."""
+    hol_delay_ms: Float[Array, " users"]
+    """How long that packet has waited: 0 in the slot of its arrival, and for a full buffer."""
+    full_buffer: Bool[Array, " users"]
+    has_deadline: Bool[Array, " users"]
+    delay_budget_ms: Float[Array, " users"]
+    """1e6 for a user without a deadline."""
+    loss_rate: Float[Array, " users"]
+    """The share of packets lost in the QoS window, as far as feedback has told."""
+    loss_target: Float[Array, " users"]
+    window_mbps: Float[Array, " users"]
+    """The acknowledged rate in the QoS window."""
+    gbr_mbps: Float[Array, " users"]
+    """0 for a user without a guaranteed rate."""
+    token_mbit: Float[Array, " users"]
+    """The guaranteed data that a backlogged user is owed: z ← max(0, z + guaranteed − sent)."""
+    priority_level: Float[Array, " users"]
+    """As in a 5QI: lower is more important."""
+    slot_ms: Float[Array, ""]
