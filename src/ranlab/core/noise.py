@@ -9,6 +9,8 @@ from jax.scipy.special import ndtri
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, UInt32
 
+Bound = Array | float
+
 
 def _scramble(x: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
     """MurmurHash3's finaliser: a bijection in which every input bit flips half the output."""
@@ -46,7 +48,7 @@ class Noise(eqx.Module):
         return (self.bits(name) >> 1).astype(jnp.int32) % stop
 
     def uniform(
-        self, name: str, counter: ArrayLike = 0, low: ArrayLike = 0.0, high: ArrayLike = 1.0
+        self, name: str, counter: ArrayLike = 0, low: Bound = 0.0, high: Bound = 1.0
     ) -> Float[Array, "users episodes"]:
         """Uniform between the bounds. On the unit interval it is never 0 or 1."""
         unit = ((self.bits(name, counter) >> 9).astype(jnp.int32) + 0.5) * 2.0**-23

@@ -15,7 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int, Key
 
+from ranlab.core.arrays import whole
 from ranlab.core.policy import Policy
+from ranlab.core.seeds import Split, episode_keys
 from ranlab.core.simulator import Simulator
 
 Result = TypeVar("Result")
@@ -106,8 +108,9 @@ def _advance(
     choose = partial(
         jax.lax.switch, lineup.chosen, [partial(branch, i) for i in range(len(carry[1]))]
     )
-    *carry, tally = play(simulator, choose, *carry, simulator.empty_tally(len(keys)), first, stop)
-    return tuple(carry), tally
+    tally = simulator.empty_tally(len(keys))
+    state, memories, tally = play(simulator, choose, carry[0], carry[1], tally, first, stop)
+    return (state, memories), tally
 
 
 def _shape_of(policy: Policy) -> Any:
@@ -129,10 +132,10 @@ class Rollouts:
         self._steps = int(simulator.steps)
         self._stretch = int(np.clip(50_000_000 // (simulator.size * batch), 16, 1024))
         self._examples = {_shape_of(policy): policy for policy in policies}
-        keys = jax.random.wrap_key_data(np.zeros((batch, 2), np.uint32), impl="threefry2x32")
+        keys = episode_keys(0, Split.TRAINING, 0, batch)
         arguments = self._simulator, self._lineup(policies[0]), keys
         start = _start.trace(*arguments)
-        advance = _advance.trace(*arguments, start.out_info, np.int32(0), np.int32(0))
+        advance = _advance.trace(*arguments, start.out_info, whole(0), whole(0))
         with ThreadPoolExecutor(2) as pool:
             self._start, self._advance = pool.map(lambda t: t.lower().compile(), (start, advance))
         self.compile_s = time.perf_counter() - began
@@ -154,7 +157,7 @@ class Rollouts:
                 if cancelled.is_set():
                     raise InterruptedError
                 stop = min(first + self._stretch, self._steps)
-                carry, tally = self._advance(*arguments, carry, np.int32(first), np.int32(stop))
+                carry, tally = self._advance(*arguments, carry, whole(first), whole(stop))
                 tally = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), tally)
                 total = tally if total is None else jax.tree.map(np.add, total, tally)
                 progress((stop - first) / self._steps / len(jobs))
@@ -171,4 +174,4 @@ class Rollouts:
 
     def _lineup(self, policy: Policy) -> _Lineup:
         policies = self._examples | {_shape_of(policy): policy}
-        return _Lineup(tuple(policies.values()), np.int32(list(policies).index(_shape_of(policy))))
+        return _Lineup(tuple(policies.values()), whole(list(policies).index(_shape_of(policy))))

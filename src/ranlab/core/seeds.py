@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Key
 
@@ -28,4 +29,4 @@ def episode_keys(seed: int, split: Split, first: int, count: int) -> Key[Array, 
         np.random.SeedSequence([seed, int(split), episode]).generate_state(2)
         for episode in range(first, first + count)
     ]
-    return jax.random.wrap_key_data(np.stack(words), impl="threefry2x32")
+    return jax.random.wrap_key_data(jnp.asarray(np.stack(words)), impl="threefry2x32")

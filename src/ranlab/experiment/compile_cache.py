@@ -8,7 +8,7 @@ from platformdirs import user_cache_path
 
 def use_compile_cache() -> None:
     """A cache that the user has configured, as with JAX_COMPILATION_CACHE_DIR, is left alone."""
-    if jax.config.jax_compilation_cache_dir is not None:
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = user_cache_path("ranlab") / "compiled"
     if os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK):

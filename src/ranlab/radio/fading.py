@@ -13,6 +13,7 @@ import scipy.fft
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int, UInt32
 
+from ranlab.core.arrays import look_up, real
 from ranlab.core.noise import Noise
 
 ROWS_PER_WAVELENGTH = 64
@@ -57,7 +58,7 @@ class Fading(eqx.Module):
     ) -> None:
         columns = max(64, 1 << (bins + 32).bit_length())
         self.field = _field(columns, bin_hz * delay_spread_ns * 1e-9)
-        self.wavelengths_per_slot_kmh = np.float32(_KMH_PER_GHZ_HZ * carrier_ghz * slot_ms * 1e-3)
+        self.wavelengths_per_slot_kmh = real(_KMH_PER_GHZ_HZ * carrier_ghz * slot_ms * 1e-3)
 
     def tracks(self, noise: Noise, speed_kmh: Float[Array, "users episodes"]) -> Tracks:
         rows_per_slot = speed_kmh * self.wavelengths_per_slot_kmh * ROWS_PER_WAVELENGTH
@@ -70,7 +71,7 @@ class Fading(eqx.Module):
     def gain(self, row: Int[Array, "..."], column: Int[Array, "..."]) -> Float[Array, "..."]:
         columns = self.field.shape[1]
         index = row * columns + (column & (columns - 1))
-        return self.field.reshape(-1).at[index].get(mode="promise_in_bounds")
+        return look_up(self.field, index)
 
 
 @lru_cache(maxsize=2)

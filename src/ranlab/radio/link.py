@@ -4,6 +4,8 @@ A code is taken to work a fixed gap away from the Shannon limit, and its block e
 normal approximation for finite blocks (Polyanskiy, Poor and Verdú, 2010).
 """
 
+from typing import TypeVar
+
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import ndtr
@@ -12,6 +14,8 @@ from jaxtyping import Array, Float
 from scipy.special import ndtri
 
 from ranlab.radio import nr
+
+Values = TypeVar("Values", np.ndarray, Array)
 
 GAP = 10 ** (2.3 / 10)
 """The distance of NR's LDPC codes from the Shannon limit: 2.3 dB."""
@@ -60,7 +64,7 @@ def eesm_beta(mcs_table: int) -> np.ndarray:
     return np.array([np.interp(efficiency, *_BETA[order]) for order, efficiency in pairs])
 
 
-def sinr_for(efficiency: np.ndarray) -> np.ndarray:
+def sinr_for(efficiency: Values) -> Values:
     """The inverse of `spectral_efficiency`."""
     return GAP * (2**efficiency - 1)
 

@@ -4,19 +4,20 @@ Notation: r is the rate on an RBG, T̄ the average rate, P = r/T̄, d the head-o
 budget, δ the loss target and a = −log₁₀(δ)/D. Times are in seconds.
 """
 
+from collections.abc import Callable
 from typing import Annotated
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key
 
 from ranlab.core.policy import Tune
 from ranlab.problems.scheduling.view import CellView
 
+Scalar = Float[Array, ""] | float
 Priority = Float[Array, "users rbgs"]
-Weight = Annotated[ArrayLike, Tune(1e-3, 1e4)]
-Gain = Annotated[ArrayLike, Tune(0.1, 100)]
+Weight = Annotated[Scalar, Tune(1e-3, 1e4)]
+Gain = Annotated[Scalar, Tune(0.1, 100)]
 
 
 def random(cell: CellView, key: Key[Array, ""]) -> Priority:
@@ -41,8 +42,8 @@ def proportional_fair(cell: CellView) -> Priority:
 
 def generalised_pf(
     cell: CellView,
-    alpha: Annotated[ArrayLike, Tune(0, 4)] = 1.0,
-    beta: Annotated[ArrayLike, Tune(0, 4)] = 1.0,
+    alpha: Annotated[Scalar, Tune(0, 4)] = 1.0,
+    beta: Annotated[Scalar, Tune(0, 4)] = 1.0,
 ) -> Priority:
     """Generalised proportional fair: r^β/T̄^α."""
     log_rate = jnp.log(jnp.maximum(cell.rate_mbps, 1e-9))
@@ -55,7 +56,7 @@ def equal_throughput(cell: CellView) -> Priority:
 
 
 def max_weight(
-    cell: CellView, full_buffer_bits: Annotated[ArrayLike, Tune(10, 1e7)] = 10_000.0
+    cell: CellView, full_buffer_bits: Annotated[Scalar, Tune(10, 1e7)] = 10_000.0
 ) -> Priority:
     """Queue length times rate. A full buffer counts as a queue of `full_buffer_bits`."""
     return jnp.where(cell.full_buffer, full_buffer_bits, cell.queue_bits)[:, None] * cell.rate_mbps
@@ -84,7 +85,7 @@ def log_rule(
     cell: CellView,
     best_effort_weight: Weight = 1.0,
     gain: Gain = 5.0,
-    offset: Annotated[ArrayLike, Tune(1, 10)] = 1.1,
+    offset: Annotated[Scalar, Tune(1, 10)] = 1.1,
 ) -> Priority:
     """The LOG rule: ln(offset + gain·d/D)·P."""
     return _deadline_weighted(cell, jnp.log(offset + gain * _budget_used(cell)), best_effort_weight)
@@ -116,7 +117,7 @@ def rad(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
 def token(
     cell: CellView,
     best_effort_weight: Weight = 1.0,
-    gain_per_mbit: Annotated[ArrayLike, Tune(0.1, 1e4)] = 50.0,
+    gain_per_mbit: Annotated[Scalar, Tune(0.1, 1e4)] = 50.0,
 ) -> Priority:
     """Minimum rates by tokens: exp(gain·z)·P, where z is the guaranteed data still owed."""
     return _guarantee_weighted(cell, _exp(gain_per_mbit * cell.token_mbit), best_effort_weight)
@@ -143,17 +144,17 @@ def _on_every_rbg(cell: CellView, priority: Float[Array, " users"]) -> Priority:
     return jnp.broadcast_to(priority[:, None], cell.rate_mbps.shape)
 
 
-def _deadline_weighted(cell: CellView, urgency: Array, best_effort_weight: ArrayLike) -> Priority:
+def _deadline_weighted(cell: CellView, urgency: Array, best_effort_weight: Scalar) -> Priority:
     weight = jnp.where(cell.has_deadline, urgency, best_effort_weight)
     return weight[:, None] * proportional_fair(cell)
 
 
-def _guarantee_weighted(cell: CellView, urgency: Array, best_effort_weight: ArrayLike) -> Priority:
+def _guarantee_weighted(cell: CellView, urgency: Array, best_effort_weight: Scalar) -> Priority:
     weight = jnp.where(cell.gbr_mbps > 0, urgency, best_effort_weight)
     return weight[:, None] * proportional_fair(cell)
 
 
-def _or_best_effort(cell: CellView, priority: Priority, best_effort_weight: ArrayLike) -> Priority:
+def _or_best_effort(cell: CellView, priority: Priority, best_effort_weight: Scalar) -> Priority:
     best_effort = best_effort_weight * proportional_fair(cell)
     return jnp.where(cell.has_deadline[:, None], priority, best_effort)
 
@@ -176,7 +177,7 @@ def _exp(exponent: Array) -> Array:
     return jnp.exp(jnp.minimum(exponent, 60))
 
 
-RULES = {
+RULES: dict[str, Callable[..., Priority]] = {
     "random": random,
     "round-robin": round_robin,
     "max-rate": max_rate,

@@ -9,7 +9,7 @@ from typing import Any
 
 from jaxtyping import Bool, Float
 
-from ranlab.problems.scheduling.cell.dynamics import Cell
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.objectives import OBJECTIVES
 from ranlab.problems.scheduling.tally import Tally
 

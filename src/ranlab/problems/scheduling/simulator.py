@@ -6,13 +6,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Key
 
+from ranlab.core.arrays import real, whole
 from ranlab.core.errors import InputError
 from ranlab.core.simulator import Simulator
 from ranlab.problems.scheduling import score
 from ranlab.problems.scheduling.cell import dynamics
 from ranlab.problems.scheduling.cell.allocator import allocate
 from ranlab.problems.scheduling.cell.build import build_cell
-from ranlab.problems.scheduling.cell.dynamics import Cell
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.replay import TraceShelf
 from ranlab.problems.scheduling.cell.state import CellState, OpenSlot, Outcome
 from ranlab.problems.scheduling.objectives import judge
@@ -23,7 +24,7 @@ from ranlab.problems.scheduling.view import CellView
 
 class Scheduling(Simulator):
     cell: Cell
-    members: Bool[Array, "groups users 1"]
+    members: Bool[Any, "groups users 1"]
     """Who is in the whole cell, and then in each group."""
     objective: dict[str, Float[Array, ""]]
     steps: Int[Array, ""]
@@ -33,8 +34,8 @@ class Scheduling(Simulator):
         counts = [group.count for group in scenario.groups]
         groups = np.repeat(np.eye(len(counts), dtype=bool), counts, axis=1)
         self.members = np.vstack([groups.any(0), groups])[..., None]
-        self.objective = {key: np.float32(value) for key, value in scenario.objective}
-        self.steps = np.int32(scenario.total_slots)
+        self.objective = {key: real(value) for key, value in scenario.objective}
+        self.steps = whole(scenario.total_slots)
 
     @property
     def size(self) -> int:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from ranlab.core.trees import once
+from ranlab.core.arrays import once
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.objectives import OBJECTIVES, Flags
 
@@ -60,7 +60,7 @@ class Tally(eqx.Module):
         members: Bool[Array, "groups users 1"],
     ) -> "Tally":
         first = outcome.blocks.attempts == 1
-        terms = {
+        terms: dict[str, Any] = {
             "slots": 1,
             "arrived_bits": outcome.arrived_bits,
             "delivered_bits": outcome.delivered_bits,
@@ -70,7 +70,7 @@ class Tally(eqx.Module):
         }
         terms = {name: jnp.where(outcome.scored, term, 0) for name, term in terms.items()}
         delays = self.delays
-        if (verdict := outcome.verdict) is not None:
+        if delays is not None and (verdict := outcome.verdict) is not None:
             on_time = (verdict.packets - verdict.missed).astype(jnp.float32)
             terms |= {"packets": verdict.packets, "missed": verdict.missed}
             terms |= {"decodable": verdict.decodable, "delay_slots": on_time * verdict.delay_slots}

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from ranlab.core.arrays import look_up, real, whole
 from ranlab.problems.scheduling.schema.cell import CellTable
 from ranlab.radio import link, nr
 
@@ -40,25 +41,25 @@ class Adaptation(eqx.Module):
             layers=cell.layers,
         )
         per_prb = cell.layers * nr.data_re_per_prb(symbols, cell.dmrs_re_per_prb, 0)
-        self.rbg_prbs = np.array(cell.rbg_prbs, np.int32)[:, None]
-        self.symbols_per_prb = np.append(0, per_prb).astype(np.float32)
-        self.block_bits = np.concatenate([0 * sizes[:1], sizes]).astype(np.int32)
+        self.rbg_prbs = whole(cell.rbg_prbs)[:, None]
+        self.symbols_per_prb = real(np.append(0, per_prb))
+        self.block_bits = whole(np.concatenate([0 * sizes[:1], sizes]))
 
         # Efficiency does not rise with the index everywhere: table 1 has MCS 17 just below 16.
         order = np.argsort(efficiency)
         needs = np.floor(efficiency[order] * _STEPS_PER_BIT - 0.01)
         reached = np.searchsorted(needs, np.arange(8 * _STEPS_PER_BIT), side="right")
-        self.mcs_by_efficiency = order[np.maximum(reached - 1, 0)].astype(np.int32)
-        self.beta = link.eesm_beta(cell.mcs_table).astype(np.float32)
-        self.top_efficiency = np.float32(efficiency.max())
+        self.mcs_by_efficiency = whole(order[np.maximum(reached - 1, 0)])
+        self.beta = real(link.eesm_beta(cell.mcs_table))
+        self.top_efficiency = real(efficiency.max())
 
         cqi_table = cell.cqi_table or cell.mcs_table
         reported = nr.cqi_table(cqi_table).spectral_efficiency
-        self.cqi_thresholds = link.cqi_thresholds(cqi_table).astype(np.float32)
-        self.cqi_sinr = link.sinr_for(np.append(reported[0] / 4, reported)).astype(np.float32)
+        self.cqi_thresholds = real(link.cqi_thresholds(cqi_table))
+        self.cqi_sinr = real(link.sinr_for(np.append(reported[0] / 4, reported)))
         self.wideband = cell.cqi_report == "wideband"
-        self.step_down_db = np.float32(cell.olla_step_db)
-        self.step_up_db = np.float32(cell.olla_step_db * cell.bler_target / (1 - cell.bler_target))
+        self.step_down_db = real(cell.olla_step_db)
+        self.step_up_db = real(cell.olla_step_db * cell.bler_target / (1 - cell.bler_target))
 
     def report(self, sinr: Float[Array, "users rbgs episodes"]) -> tuple[Array, Array]:
         """The CQIs that users report, and the SINR that the base station reads into them."""
@@ -82,10 +83,10 @@ class Adaptation(eqx.Module):
     def block(self, kind: Array, efficiency_prbs: Array, prbs: Array) -> tuple[Array, Array]:
         """The highest MCS that a grant's mean efficiency supports, and the block's size in bits."""
         step = (efficiency_prbs * _STEPS_PER_BIT / jnp.maximum(prbs, 1)).astype(jnp.int32)
-        mcs = self.mcs_by_efficiency.at[step].get(mode="promise_in_bounds")
+        mcs = look_up(self.mcs_by_efficiency, step)
         _, rows, columns = self.block_bits.shape
         index = (kind * rows + mcs) * columns + prbs
-        return mcs, self.block_bits.reshape(-1).at[index].get(mode="promise_in_bounds")
+        return mcs, look_up(self.block_bits, index)
 
     def adapt(
         self, offset_db: Array, mcs: Array, acked: Bool[Array, "..."], nacked: Bool[Array, "..."]

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from ranlab.core.arrays import row, with_row
 from ranlab.problems.scheduling.cell.adaptation import Adaptation
 from ranlab.problems.scheduling.cell.per_user import of_user
 
@@ -59,19 +60,20 @@ def grant(
 
     The user stops wanting more once its exact transport block holds its queue.
     """
-    user = jnp.where(offer.free[rbg], user, NOBODY)
+    user = jnp.where(row(offer.free, rbg), user, NOBODY)
     chosen = jnp.arange(len(grants.prbs))[:, None] == user
-    added = jnp.where(chosen, adaptation.rbg_prbs[rbg], 0)
+    width = row(adaptation.rbg_prbs, rbg)
+    added = jnp.where(chosen, width, 0)
     prbs = grants.prbs + added
-    efficiency_prbs = grants.efficiency_prbs + added * offer.efficiency[:, rbg]
+    efficiency_prbs = grants.efficiency_prbs + added * row(offer.efficiency, rbg, 1)
     held = of_user(prbs, user)
     _, bits = adaptation.block(offer.kind, of_user(efficiency_prbs, user), held)
     return Grants(
-        owner=grants.owner.at[rbg].set(user),
+        owner=with_row(grants.owner, rbg, user),
         prbs=prbs,
         efficiency_prbs=efficiency_prbs,
         wants_more=grants.wants_more & ~(chosen & (bits >= offer.queue_bits)),
-        room=grants.room - ((user != NOBODY) & (held == adaptation.rbg_prbs[rbg, 0])),
+        room=grants.room - ((user != NOBODY) & (held == width)),
         faulty=grants.faulty,
     )
 
@@ -96,7 +98,7 @@ def allocate(
         return jnp.where(first, a[0], b[0]), jnp.where(first, a[1], b[1])
 
     def grant_best(rbg: Array, grants: Grants) -> Grants:
-        open_bids = jnp.where(grants.candidates, bids[:, rbg], _DECLINED)
+        open_bids = jnp.where(grants.candidates, row(bids, rbg, 1), _DECLINED)
         best, winner = jax.lax.reduce((open_bids, rank), (_DECLINED, -1), better, [0])
         user = jnp.where(best > _DECLINED, winner & (2**_USER_BITS - 1), NOBODY)
         grants = replace(grants, faulty=grants.faulty | (best == _NAN))

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from ranlab.core.arrays import real, whole
 from ranlab.problems.scheduling.cell.adaptation import DOWNLINK, SPECIAL, UPLINK, Adaptation
 from ranlab.problems.scheduling.cell.build_channels import build_channels
 from ranlab.problems.scheduling.cell.build_traffic import build_traffic
-from ranlab.problems.scheduling.cell.dynamics import Cell, Qos
+from ranlab.problems.scheduling.cell.parameters import Cell, Qos
 from ranlab.problems.scheduling.cell.per_user import per_user
 from ranlab.problems.scheduling.cell.presence import NEVER, Presence
 from ranlab.problems.scheduling.cell.replay import TraceShelf
@@ -22,7 +23,7 @@ _SLOT_KINDS = {"D": DOWNLINK, "S": SPECIAL, "U": UPLINK}
 def build_cell(scenario: SchedulingScenario, shelf: TraceShelf) -> Cell:
     cell, groups = scenario.cell, scenario.groups
     counts = [group.count for group in groups]
-    kinds = np.array([_SLOT_KINDS[letter] for letter in cell.tdd_pattern or "D"], np.int32)
+    kinds = whole([_SLOT_KINDS[letter] for letter in cell.tdd_pattern or "D"])
     feedback_slots = math.ceil(cell.harq_rtt_slots / np.mean(kinds != UPLINK))
     traffic, bursts = build_traffic(scenario, shelf)
     qos = [_qos(scenario, group, most) for group, most in zip(groups, bursts, strict=True)]
@@ -34,15 +35,15 @@ def build_cell(scenario: SchedulingScenario, shelf: TraceShelf) -> Cell:
         adaptation=Adaptation(cell),
         window=SlidingWindow(cell.slots(cell.qos_window_ms), feedback_slots),
         slot_kinds=kinds,
-        slot_ms=np.float32(cell.slot_ms),
-        warmup_slots=np.int32(scenario.warmup_slots),
-        total_slots=np.int32(scenario.total_slots),
-        max_users=np.int32(cell.max_users_per_slot),
-        cqi_period_slots=np.int32(cell.cqi_period_slots),
-        cqi_delay_slots=np.int32(cell.cqi_delay_slots),
-        most_attempts=np.int32(1 + cell.harq_retransmissions),
-        forgetting=np.float32(cell.slot_ms / cell.pf_window_ms),
-        noise_rise=np.float32(10 ** (cell.noise_rise_db / 10)),
+        slot_ms=real(cell.slot_ms),
+        warmup_slots=whole(scenario.warmup_slots),
+        total_slots=whole(scenario.total_slots),
+        max_users=whole(cell.max_users_per_slot),
+        cqi_period_slots=whole(cell.cqi_period_slots),
+        cqi_delay_slots=whole(cell.cqi_delay_slots),
+        most_attempts=whole(1 + cell.harq_retransmissions),
+        forgetting=real(cell.slot_ms / cell.pf_window_ms),
+        noise_rise=real(10 ** (cell.noise_rise_db / 10)),
         harq_rtt_slots=cell.harq_rtt_slots,
         # Room for one arrival beyond the cap, rounded up so that small changes do not recompile.
         ledger_size=4 * math.ceil((max(bursts) + 1) / 4),

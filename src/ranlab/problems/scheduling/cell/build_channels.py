@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ranlab.core.arrays import real
 from ranlab.data.traces import Segment
 from ranlab.problems.scheduling.cell.channels import (
     Channels,
@@ -43,7 +44,7 @@ def build_channels(scenario: SchedulingScenario, shelf: TraceShelf) -> Channels:
         slowest_kmh=per_user([float(table.speed_kmh[0]) for table in tables], counts),
         fastest_kmh=per_user([float(table.speed_kmh[1]) for table in tables], counts),
         faded=per_user([table.fading == "rayleigh" for table in tables], counts),
-        layer_loss_db=np.float32(_layer_loss_db(cell)),
+        layer_loss_db=real(_layer_loss_db(cell)),
         fading=Fading(
             bins=len(cell.rbg_prbs),
             bin_hz=cell.rbg_prbs[0] * 12e3 * cell.scs_khz,
@@ -51,9 +52,9 @@ def build_channels(scenario: SchedulingScenario, shelf: TraceShelf) -> Channels:
             carrier_ghz=cell.carrier,
             slot_ms=cell.slot_ms,
         ),
-        terrain=terrain() if any(isinstance(model, PathLoss) for model in models) else None,
+        terrain=real(terrain()) if any(isinstance(model, PathLoss) for model in models) else None,
         recordings=recorder.finish(),
-        slot_ms=np.float32(cell.slot_ms),
+        slot_ms=real(cell.slot_ms),
     )
 
 

@@ -2,78 +2,24 @@
 
 from dataclasses import replace
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, Key
+from jaxtyping import Array, Key
 
+from ranlab.core.arrays import once, row, where, with_row
 from ranlab.core.noise import Noise
-from ranlab.core.trees import once, where
 from ranlab.problems.scheduling.cell import harq
-from ranlab.problems.scheduling.cell.adaptation import UPLINK, Adaptation
+from ranlab.problems.scheduling.cell.adaptation import UPLINK
 from ranlab.problems.scheduling.cell.allocator import NOBODY, Grants, Offer
-from ranlab.problems.scheduling.cell.channels import Channels
 from ranlab.problems.scheduling.cell.harq import Blocks
+from ranlab.problems.scheduling.cell.observe import observe
 from ranlab.problems.scheduling.cell.packets import Ledger, Verdict
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.per_user import of_user
-from ranlab.problems.scheduling.cell.presence import Presence, Visits
+from ranlab.problems.scheduling.cell.presence import Visits
 from ranlab.problems.scheduling.cell.state import CellState, OpenSlot, Outcome, Users
-from ranlab.problems.scheduling.cell.traffic import Traffic
-from ranlab.problems.scheduling.cell.window import SlidingWindow, Totals
-from ranlab.problems.scheduling.view import FULL_BUFFER_BITS, LEAST_AVERAGE_MBPS, CellView
-from ranlab.radio import link
-
-
-class Qos(eqx.Module):
-    """What each user is promised. Every field has the shape (users, 1)."""
-
-    full_buffer: Array
-    has_deadline: Array
-    delay_budget_ms: Array
-    budget_slots: Array
-    loss_target: Array
-    gbr_mbps: Array
-    priority_level: Array
-    cap_bits: Array
-    cap_bursts: Array
-
-
-class Cell(eqx.Module):
-    """The fixed parameters of a scenario."""
-
-    qos: Qos
-    channels: Channels
-    traffic: Traffic | None
-    presence: Presence
-    adaptation: Adaptation
-    window: SlidingWindow
-    slot_kinds: Int[Array, " pattern"]
-    slot_ms: Float[Array, ""]
-    warmup_slots: Int[Array, ""]
-    total_slots: Int[Array, ""]
-    max_users: Int[Array, ""]
-    cqi_period_slots: Int[Array, ""]
-    cqi_delay_slots: Int[Array, ""]
-    most_attempts: Int[Array, ""]
-    forgetting: Float[Array, ""]
-    noise_rise: Float[Array, ""]
-    harq_rtt_slots: int = eqx.field(static=True)
-    ledger_size: int = eqx.field(static=True)
-    users_change: bool = eqx.field(static=True)
-    error_model: harq.ErrorModel = eqx.field(static=True, default=link.block_error_probability)
-
-    @property
-    def users(self) -> int:
-        return len(self.qos.full_buffer)
-
-    @property
-    def rbgs(self) -> int:
-        return len(self.adaptation.rbg_prbs)
-
-    @property
-    def mbps_per_bit(self) -> Array:
-        """The rate of one bit per slot."""
-        return 1e-3 / self.slot_ms
+from ranlab.problems.scheduling.cell.window import Totals
+from ranlab.problems.scheduling.view import FULL_BUFFER_BITS
 
 
 def reset(cell: Cell, keys: Key[Array, " episodes"]) -> CellState:
@@ -102,7 +48,7 @@ def begin_slot(cell: Cell, state: CellState) -> OpenSlot:
     # Uplink slots use a spare process, which stays empty, so the others wait for the downlink.
     rtt = cell.harq_rtt_slots
     process = jnp.where(kind == UPLINK, rtt, state.downlink_slots % rtt)
-    earlier, owner = harq.process_of(users.harq, process), state.harq_owner[process]
+    earlier, owner = harq.process_of(users.harq, process), row(state.harq_owner, process)
     first = earlier.attempts == 1
     offset_db = cell.adaptation.adapt(
         users.offset_db, earlier.mcs, first & ~earlier.failed, first & earlier.failed
@@ -120,7 +66,7 @@ def begin_slot(cell: Cell, state: CellState) -> OpenSlot:
     eligible = once(eligible)
     return OpenSlot(
         state=state,
-        view=_view(cell, state, offer, eligible),
+        view=observe(cell, state, offer, eligible),
         offer=offer,
         grants=Grants.none(cell.rbgs, eligible, cell.max_users - retrying.sum(0)),
         process=process,
@@ -138,7 +84,7 @@ def end_slot(cell: Cell, slot: OpenSlot, grants: Grants) -> tuple[CellState, Out
     fresh = replace(
         slot.retries, start=users.sent, payload_bits=sent_bits, block_bits=block_bits, mcs=mcs
     )
-    owner = jnp.where(slot.offer.free, grants.owner, state.harq_owner[slot.process])
+    owner = jnp.where(slot.offer.free, grants.owner, row(state.harq_owner, slot.process))
     channel = cell.channels.at(users.noise, users.tracks, state.slot)
     blocks = harq.transmit(
         where(grants.prbs > 0, fresh, slot.retries),
@@ -193,7 +139,7 @@ def end_slot(cell: Cell, slot: OpenSlot, grants: Grants) -> tuple[CellState, Out
         slot=state.slot + 1,
         downlink_slots=state.downlink_slots + (slot.offer.kind != UPLINK),
         users=replace(users, totals=totals, window=window),
-        harq_owner=state.harq_owner.at[slot.process].set(owner),
+        harq_owner=with_row(state.harq_owner, slot.process, owner),
         history=history,
     )
     return state, outcome
@@ -205,8 +151,8 @@ def _new_users(cell: Cell, visits: Visits) -> Users:
     return Users(
         noise=noise,
         tracks=cell.channels.tracks(noise),
-        schedule=cell.traffic and cell.traffic.start(noise),
-        ledger=cell.traffic and Ledger.empty(cell.ledger_size, shape),
+        schedule=cell.traffic.start(noise) if cell.traffic else None,
+        ledger=Ledger.empty(cell.ledger_size, shape) if cell.traffic else None,
         sent=whole,
         queue_bits=whole,
         harq=Blocks.none((cell.harq_rtt_slots + 1, *shape)),
@@ -269,41 +215,6 @@ def _admit(cell: Cell, state: CellState) -> tuple[Users, Array, Array | int]:
         queue_bits=users.queue_bits + top_up + burst.bits - refused_bits,
     )
     return users, top_up + burst.bits, refused_bits
-
-
-def _view(cell: Cell, state: CellState, offer: Offer, eligible: Array) -> CellView:
-    users, qos = state.users, cell.qos
-    age_slots, hol_bits = (
-        users.ledger.head_of_line(users.sent, state.slot) if users.ledger else (0, 0)
-    )
-    symbols = cell.adaptation.rbg_prbs * cell.adaptation.symbols_per_prb[offer.kind]
-    span_slots = jnp.maximum(cell.window.span_slots(state.slot, state.visits.since_slot), 1)
-
-    def each(value: Array | int, dtype: type = jnp.float32) -> Array:
-        return jnp.broadcast_to(value, eligible.shape).astype(dtype)
-
-    return CellView(
-        rate_mbps=offer.efficiency * (symbols * cell.mbps_per_bit),
-        cqi=state.cqi,
-        free=offer.free,
-        active=state.visits.active,
-        eligible=eligible,
-        average_mbps=jnp.maximum(users.average_mbps, LEAST_AVERAGE_MBPS),
-        idle_slots=users.idle_slots,
-        queue_bits=each(users.queue_bits),
-        hol_bits=each(jnp.where(qos.full_buffer, users.queue_bits, hol_bits)),
-        hol_delay_ms=each(age_slots * cell.slot_ms),
-        full_buffer=each(qos.full_buffer, bool),
-        has_deadline=each(qos.has_deadline, bool),
-        delay_budget_ms=each(qos.delay_budget_ms),
-        loss_rate=users.window.missed / jnp.maximum(users.window.packets, 1),
-        loss_target=each(qos.loss_target),
-        window_mbps=users.window.delivered_bytes * (8 * cell.mbps_per_bit) / span_slots,
-        gbr_mbps=each(qos.gbr_mbps),
-        token_mbit=users.token_bits * 1e-6,
-        priority_level=each(qos.priority_level),
-        slot_ms=jnp.broadcast_to(cell.slot_ms, eligible.shape[1:]),
-    )
 
 
 def _judge_packets(

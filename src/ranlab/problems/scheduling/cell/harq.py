@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from ranlab.core.trees import once
+from ranlab.core.arrays import look_up, once, row, with_row
 from ranlab.problems.scheduling.cell.allocator import NOBODY
 from ranlab.problems.scheduling.cell.per_user import of_user
 from ranlab.radio import link
@@ -43,11 +43,11 @@ class Blocks(eqx.Module):
 
 
 def process_of(ring: Blocks, process: Array) -> Blocks:
-    return jax.tree.map(lambda field: field[process], ring)
+    return jax.tree.map(lambda field: row(field, process), ring)
 
 
 def with_process(ring: Blocks, process: Array, blocks: Blocks) -> Blocks:
-    return jax.tree.map(lambda field, new: field.at[process].set(new), ring, blocks)
+    return jax.tree.map(lambda field, new: with_row(field, process, new), ring, blocks)
 
 
 def sum_by_owner(values: Array, owner: Int[Array, "rbgs episodes"], users: int) -> Array:
@@ -68,7 +68,7 @@ def transmit(
 ) -> Blocks:
     """Send each block over its RBGs, add what arrives to what came before, and try to decode."""
     users = len(blocks.mcs)
-    user_beta = beta.at[blocks.mcs].get(mode="promise_in_bounds")
+    user_beta = look_up(beta, blocks.mcs)
     # At 80·β the exponential nears float32's floor, and the block is far beyond failing.
     exponent = once(jnp.minimum(sinr / of_user(user_beta, owner), 80))
     used = sum_by_owner(jnp.where(owner == NOBODY, 0, symbols), owner, users)

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from ranlab.core.trees import Tree, where
+from ranlab.core.arrays import Tree, look_up, where
 
 Model = TypeVar("Model")
 
 
-def per_user(per_group: Sequence[Tree], counts: Sequence[int]) -> Tree:
+def per_user(per_group: Sequence[Any], counts: Sequence[int]) -> Any:
     """Turn each group's plain numbers into 32-bit columns of shape (users, 1)."""
 
     def column(*values: Any) -> np.ndarray:
@@ -26,8 +26,8 @@ def per_user(per_group: Sequence[Tree], counts: Sequence[int]) -> Tree:
 
 def of_user(values: Array, user: Int[Array, "... episodes"]) -> Array:
     """In each episode, the given user's entry of a (users, episodes) array."""
-    index = jnp.maximum(user, 0).reshape(-1, user.shape[-1])
-    return jnp.take_along_axis(values, index, 0, mode="promise_in_bounds").reshape(user.shape)
+    episodes = user.shape[-1]
+    return look_up(values, jnp.maximum(user, 0) * episodes + jnp.arange(episodes))
 
 
 class ByModel(eqx.Module, Generic[Model]):
@@ -43,7 +43,7 @@ class ByModel(eqx.Module, Generic[Model]):
     @staticmethod
     def of(models: Sequence[Model | None], counts: Sequence[int]) -> "ByModel[Model]":
         """From one model per group. A group with `None` gets answers that mean nothing."""
-        shapes = [jax.tree.structure(model) for model in models]
+        shapes: list[object] = [jax.tree.structure(model) for model in models]
         examples = {shape: m for shape, m in zip(shapes, models, strict=True) if m is not None}
         kinds = tuple(
             per_user([m if s == shape else example for s, m in zip(shapes, models)], counts)  # noqa: B905

@@ -7,9 +7,11 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from ranlab.core.arrays import real, whole
 from ranlab.core.noise import Noise
 from ranlab.data.traces import Segment, Trace, read_channel_trace, read_traffic_trace
 from ranlab.problems.scheduling.schema.channel import TraceChannel
@@ -57,8 +59,8 @@ class Recorder:
         """Add one trace's samples and its windows. Returns the recording's number."""
         lengths = np.array([len(samples) for samples in segments])
         firsts = sum(map(len, self.samples)) + np.cumsum(lengths) - lengths
-        whole = (column.astype(np.int32) for column in (firsts[segment], lengths[segment], start))
-        self.windows.append(Window(*whole, offset.astype(np.float32)))
+        window = Window(whole(firsts[segment]), whole(lengths[segment]), whole(start), real(offset))
+        self.windows.append(window)
         self.samples.extend(segments)
         return len(self.windows) - 1
 
@@ -66,7 +68,7 @@ class Recorder:
         if not self.windows:
             return None
         windows = jax.tree.map(lambda *columns: np.concatenate(columns), *self.windows)
-        return Recordings(np.concatenate(self.samples), windows)
+        return Recordings(jnp.asarray(np.concatenate(self.samples)), windows)
 
 
 @dataclass
@@ -90,14 +92,14 @@ class TraceShelf:
     def _take(self, read: Callable[..., Trace], path: Path, repeated: str, **choice: Any) -> Trace:
         key = (read, path, *choice.values())
         if key not in self._read:
-            whole = read(path, **choice)
-            part = whole if self.share == (0, 1) else whole.part(*self.share)
+            trace = read(path, **choice)
+            part = trace if self.share == (0, 1) else trace.part(*self.share)
             self._read[key], notes = self._long_enough(part, repeated)
-            if part is not whole:
+            if part is not trace:
                 notes.insert(
                     0, "Drew windows from {:.0%} to {:.0%} of its time.".format(*self.share)
                 )
-            self.notes.setdefault(path, []).extend([*whole.notes, *notes])
+            self.notes.setdefault(path, []).extend([*trace.notes, *notes])
         return self._read[key]
 
     def _long_enough(self, trace: Trace, repeated: str) -> tuple[Trace, list[str]]:

@@ -61,7 +61,7 @@ class OpenSlot(eqx.Module):
     process: Int[Array, ""]
     retries: Blocks
     arrived_bits: Int[Array, "users episodes"]
-    dropped_bits: Int[Array, "users episodes"]
+    dropped_bits: Int[Array, "users episodes"] | int
 
 
 class Outcome(eqx.Module):

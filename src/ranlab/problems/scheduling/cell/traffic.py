@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, Bool, Float, Int
 
+from ranlab.core.arrays import where
 from ranlab.core.noise import Noise
-from ranlab.core.trees import where
 from ranlab.problems.scheduling.cell.per_user import ByModel
 from ranlab.problems.scheduling.cell.replay import Recordings
 

@@ -4,6 +4,8 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
+from ranlab.core.arrays import row, with_row
+
 
 class Totals(eqx.Module):
     """Since the user arrived. They may wrap: only differences are used."""
@@ -27,11 +29,11 @@ class SlidingWindow(eqx.Module):
         self, ring: Array, totals: Totals, slot: Array, since_slot: Array
     ) -> tuple[Array, Totals]:
         """Store the totals at the end of `slot`. Returns the sums that the next slot may see."""
-        row = jnp.stack([totals.delivered_bytes, totals.packets, totals.missed])
-        ring = ring.at[slot % len(ring)].set(row)
+        newest_totals = jnp.stack([totals.delivered_bytes, totals.packets, totals.missed])
+        ring = with_row(ring, slot % len(ring), newest_totals)
 
         def through(last_slot: Array) -> Array:
-            return jnp.where(last_slot >= since_slot, ring[last_slot % len(ring)], 0)
+            return jnp.where(last_slot >= since_slot, row(ring, last_slot % len(ring)), 0)
 
         newest = slot + 1 - self.lag_slots
         return ring, Totals(*(through(newest) - through(newest - self.slots)))

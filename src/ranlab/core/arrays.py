@@ -1,0 +1,49 @@
+"""32-bit parameters, and array operations in the forms that XLA runs fastest inside a loop."""
+
+from typing import TypeVar, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+from numpy.typing import ArrayLike
+
+Tree = TypeVar("Tree")
+
+
+def where(mask: Array, chosen: Tree, otherwise: Tree) -> Tree:
+    return jax.tree.map(lambda a, b: jnp.where(mask, a, b), chosen, otherwise)
+
+
+def once(tree: Tree) -> Tree:
+    """The same values, computed once and kept.
+
+    XLA otherwise recomputes a small array inside every larger one that it is broadcast into.
+    """
+    return jax.tree.map(jax.lax.optimization_barrier, tree)
+
+
+def look_up(table: Array, flat_index: Array) -> Array:
+    """`table.ravel()[flat_index]` for indices known to be in range, which needs no extra kernel."""
+    return table.ravel().at[flat_index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def row(array: Array, index: Array, axis: int = 0) -> Array:
+    """Like `look_up`, for one slice."""
+    return jax.lax.dynamic_index_in_dim(array, index, axis, False, allow_negative_indices=False)
+
+
+def with_row(array: Array, index: Array, values: Array) -> Array:
+    return jax.lax.dynamic_update_index_in_dim(
+        array, values, index, 0, allow_negative_indices=False
+    )
+
+
+def real(values: ArrayLike) -> Array:
+    """A float32 parameter. It stays in NumPy until a rollout puts it on the device."""
+    return cast(Array, np.asarray(values, np.float32))
+
+
+def whole(values: ArrayLike) -> Array:
+    """The same in int32."""
+    return cast(Array, np.asarray(values, np.int32))

@@ -1,0 +1,44 @@
+"""What the base station can see of the cell's state."""
+
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from ranlab.problems.scheduling.cell.allocator import Offer
+from ranlab.problems.scheduling.cell.parameters import Cell
+from ranlab.problems.scheduling.cell.state import CellState
+from ranlab.problems.scheduling.view import LEAST_AVERAGE_MBPS, CellView
+
+
+def observe(cell: Cell, state: CellState, offer: Offer, eligible: Array) -> CellView:
+    users, qos = state.users, cell.qos
+    age_slots, hol_bits = (
+        users.ledger.head_of_line(users.sent, state.slot) if users.ledger else (0, 0)
+    )
+    symbols = cell.adaptation.rbg_prbs * cell.adaptation.symbols_per_prb[offer.kind]
+    span_slots = jnp.maximum(cell.window.span_slots(state.slot, state.visits.since_slot), 1)
+
+    def each(value: Array | int, dtype: type = jnp.float32) -> Array:
+        return jnp.broadcast_to(value, eligible.shape).astype(dtype)
+
+    return CellView(
+        rate_mbps=offer.efficiency * (symbols * cell.mbps_per_bit),
+        cqi=state.cqi,
+        free=offer.free,
+        active=state.visits.active,
+        eligible=eligible,
+        average_mbps=jnp.maximum(users.average_mbps, LEAST_AVERAGE_MBPS),
+        idle_slots=users.idle_slots,
+        queue_bits=each(users.queue_bits),
+        hol_bits=each(jnp.where(qos.full_buffer, users.queue_bits, hol_bits)),
+        hol_delay_ms=each(age_slots * cell.slot_ms),
+        full_buffer=each(qos.full_buffer, bool),
+        has_deadline=each(qos.has_deadline, bool),
+        delay_budget_ms=each(qos.delay_budget_ms),
+        loss_rate=users.window.missed / jnp.maximum(users.window.packets, 1),
+        loss_target=each(qos.loss_target),
+        window_mbps=users.window.delivered_bytes * (8 * cell.mbps_per_bit) / span_slots,
+        gbr_mbps=each(qos.gbr_mbps),
+        token_mbit=users.token_bits * 1e-6,
+        priority_level=each(qos.priority_level),
+        slot_ms=jnp.broadcast_to(cell.slot_ms, eligible.shape[1:]),
+    )
