@@ -1,9 +1,160 @@
 """The report: one offline HTML file, and its figures as files of their own."""
 
-from pathlib import Path
+import base64
+import io
+import math
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
 
+import jinja2
+import pandas as pd
+
+from ranlab.core import plotting
+from ranlab.core.problem import Metric, Plot
+from ranlab.core.schema import EVERYONE
 from ranlab.experiment.comparison import Comparison
+from ranlab.experiment.toml_text import to_toml
+
+_FOLDERS_OF_PATH = re.compile(r'(?<=^path = ")[^"\n]*[/\\]', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: str = "–"
+    interval: str = ""
+    mark: str = ""
+    """A CSS class: "best" in a column, or "better", "worse" or "level" against the best policy."""
+
+
+Column = dict[str, Cell]
+"""By policy."""
+Table = dict[Metric, Column]
 
 
 def write_report(result: Comparison, folder: Path) -> None:
-    (folder / "report.html").write_text(f"<pre>{result.verdict}</pre>")
+    """Write `report.html`, and each of its figures as `figures/NAME.pdf` and `.png`."""
+    problem, scenario = result.case.problem, result.case.scenario
+    with plotting.style():
+        plots = problem.plots(scenario, result.summary.loc[result.ranking], result.tables)
+        figures = [(plot, _save(plot, folder / "figures")) for plot in plots]
+
+    headline = {name: m for name, m in result.metrics.items() if m.headline}
+    rest = {name: m for name, m in result.metrics.items() if not m.headline}
+    objectives = {name: m for name, m in rest.items() if name.endswith("_met_share")}
+    others = {name: m for name, m in rest.items() if name not in objectives}
+    groups = {
+        name: _means(rows.droplevel("group"), headline)
+        for name, rows in result.by_group.groupby(level="group", sort=False)
+        if name != EVERYONE
+    }
+    page = _template().render(
+        result=result,
+        ranking=result.ranking,
+        ranked="score" in result.metrics,
+        description=problem.describe(scenario),
+        looks=plotting.looks(result.ranking),
+        headline=_means(result.summary, headline),
+        differences=_differences(result, headline),
+        figures=figures,
+        groups=groups if len(groups) > 1 else {},
+        objectives=_means(result.summary, objectives),
+        others=_means(result.summary, others),
+        command=shlex.join(_command(result)) if _runs_from_shell(result) else None,
+        # A report travels, and its reader has no use for the names of the sender's folders.
+        scenario_text=_FOLDERS_OF_PATH.sub("", to_toml(scenario)),
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["file_name"] = lambda path: PureWindowsPath(path).name  # Either slash.
+    return environment.get_template("report.html")
+
+
+def _save(plot: Plot, folder: Path) -> str:
+    """Write the figure's files, and return it as a data URL."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if engine := plot.figure.get_layout_engine():  # Lay out once, and not for every format.
+        engine.execute(plot.figure)
+        plot.figure.set_layout_engine(None)
+    plot.figure.savefig(folder / f"{plot.name}.png")
+    plot.figure.savefig(folder / f"{plot.name}.pdf", metadata={"CreationDate": None})
+    svg = io.BytesIO()
+    plot.figure.savefig(svg, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def _means(summary: pd.DataFrame, metrics: Mapping[str, Metric]) -> Table:
+    """A column for each metric that is defined here."""
+    return {
+        metric: _mean_column(summary[[name, f"{name}_low", f"{name}_high"]], metric)
+        for name, metric in metrics.items()
+        if summary[name].notna().any()
+    }
+
+
+def _mean_column(ends: pd.DataFrame, metric: Metric) -> Column:
+    """Values that print alike are marked alike, and where all are the best, none is marked."""
+    spec, means = f"z{metric.format}", ends.iloc[:, 0]
+    shown = means.dropna().map(lambda mean: format(mean, spec))
+    best = shown[means.idxmin() if metric.better == "lower" else means.idxmax()]
+    leaders = shown.index[shown == best] if metric.better and shown.nunique() > 1 else []
+    return {
+        label: _cell(mean, low, high, spec, "best" if label in leaders else "")
+        for label, mean, low, high in ends.itertuples()
+    }
+
+
+def _differences(result: Comparison, metrics: Mapping[str, Metric]) -> Table:
+    gaps = result.differences()
+    return {
+        metric: {
+            label: _cell(mean, low, high, f"+z{metric.format}", _judge(low, high, metric))
+            for label, mean, low, high in gaps.xs(name, level="metric").itertuples()
+        }
+        for name, metric in metrics.items()
+    }
+
+
+def _judge(low: float, high: float, metric: Metric) -> str:
+    if math.isnan(low) or metric.better is None:
+        return ""
+    if low <= 0 <= high:
+        return "level"
+    return "better" if (low > 0) == (metric.better == "higher") else "worse"
+
+
+def _cell(mean: float, low: float, high: float, spec: str, mark: str) -> Cell:
+    def text(value: float) -> str:
+        return re.sub("^-", "−", format(value, spec))
+
+    if math.isnan(mean):
+        return Cell()
+    if math.isnan(low):
+        return Cell(text(mean), mark=mark)
+    return Cell(text(mean), f"{text(low).strip('+%')} to {text(high).strip('+')}", mark)
+
+
+def _runs_from_shell(result: Comparison) -> bool:
+    """A function or a label that was passed in Python has no name on the command line."""
+    known = result.case.problem.policies()
+    return all(label.partition(":")[0] in known or ".py:" in label for label in result.policies)
+
+
+def _command(result: Comparison) -> Iterator[str]:
+    yield from ("ranlab", "compare", "scenario.toml")
+    yield from ("--episodes", str(result.episodes), "--seed", str(result.seed))
+    if result.tune:
+        yield "--tune"
+    for label in result.policies:
+        yield from ("-p", label)
