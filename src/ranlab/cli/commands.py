@@ -1,6 +1,8 @@
 """The verbs. Each imports what it needs when it runs, so that `--help` stays quick."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -104,14 +106,15 @@ def compare(
     from ranlab.experiment.run_folder import fresh_folder
 
     out = out or fresh_folder(Path(scenario).stem)
-    result = ranlab.compare(
-        scenario,
-        policies,
-        episodes=episodes,
-        seed=seed,
-        tune=tune,
-        overrides=_overrides(settings),
-        out=out,
-        overwrite=overwrite,
-    )
+    with redirect_stdout(sys.stderr):  # A print in a user's rule must not spoil the JSON.
+        result = ranlab.compare(
+            scenario,
+            policies,
+            episodes=episodes,
+            seed=seed,
+            tune=tune,
+            overrides=_overrides(settings),
+            out=out,
+            overwrite=overwrite,
+        )
     print_result(result, out, as_json)

@@ -50,8 +50,8 @@ def print_result(result: Comparison, folder: Path, as_json: bool) -> None:
         console.print(caveat)
     for label, run in result.policies.items():
         if run.tuned:
-            values = ",".join(f"{name}={run.parameters[name]:g}" for name in run.tuned)
-            console.print(f"Tuned {label}: {values}")
+            values = ",".join(f"{name}={run.parameters[name]:.9g}" for name in run.tuned)
+            console.print(f"Tuned: {label}{',' if '=' in label else ':'}{values}", soft_wrap=True)
     console.print(f"Report, with all intervals: {folder / 'report.html'}", soft_wrap=True)
 
 

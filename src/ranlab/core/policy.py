@@ -26,6 +26,10 @@ class Tune:
     low: float
     high: float
 
+    def __post_init__(self) -> None:
+        if not -1e30 < self.low < self.high < 1e30:
+            raise InputError(f"{self} needs two finite numbers, the lower one first.")
+
     def at(self, share: float) -> float:
         if self.low > 0:
             return self.low * (self.high / self.low) ** share
@@ -44,9 +48,9 @@ class Policy(eqx.Module):
     """The numbers that a user can set by name, and that tuning can fit."""
 
     @property
-    @abstractmethod
     def description(self) -> str:
         """One line for `ranlab list`."""
+        return (inspect.getdoc(self) or "").partition("\n")[0]
 
     @property
     def origin(self) -> str:
@@ -60,19 +64,21 @@ class Policy(eqx.Module):
     @abstractmethod
     def act(self, memory: Any, observation: Any, key: Key[Array, ""]) -> tuple[Any, Any]: ...
 
-    @abstractmethod
     def ranges(self) -> dict[str, Tune]:
-        """Where to look for each parameter."""
+        """Where tuning looks for each parameter. It leaves alone those that are not named."""
+        return {}
 
     def with_parameters(self, values: Mapping[str, float]) -> Self:
-        ranges = self.ranges()
+        if not values:
+            return self
+        ranges, names = self.ranges(), self.parameters
         for name, value in values.items():
-            if name not in ranges:
-                known = f"It takes {', '.join(ranges)}." if ranges else "It takes none."
+            if name not in names:
+                known = f"It takes {', '.join(names)}." if names else "It takes none."
                 raise InputError(f"unknown parameter '{name}'. {known}")
             if not abs(value) < 1e30:
                 raise InputError(f"{name} must be a finite number, not {value}.")
-            if ranges[name].low > 0 and not value > 1e-30:
+            if name in ranges and ranges[name].low > 0 and not value > 1e-30:
                 raise InputError(f"{name} must be positive, not {value:g}.")
         merged = self.parameters | {name: np.float32(value) for name, value in values.items()}
         return eqx.tree_at(lambda policy: policy.parameters, self, merged)
@@ -81,7 +87,7 @@ class Policy(eqx.Module):
 class Rule(Policy):
     """A function of the observation.
 
-    Its arguments that have a float default are its parameters, and an argument named `key`
+    Its arguments that have a number as default are its parameters, and an argument named `key`
     receives a fresh random key each step.
     """
 
@@ -98,7 +104,7 @@ class Rule(Policy):
 
     @property
     def origin(self) -> str:
-        code = getattr(self.function, "__code__", None)
+        code = getattr(inspect.unwrap(self.function), "__code__", None)
         return f"{code.co_filename}: {code.co_name}" if code else repr(self.function)
 
     def act(self, memory: None, observation: Any, key: Key[Array, ""]) -> tuple[None, Any]:
@@ -109,32 +115,42 @@ class Rule(Policy):
             raise InputError(explain(error, self.origin)) from error
 
     def ranges(self) -> dict[str, Tune]:
-        return {p.name: _range_of(p) for p in _numeric_arguments(self.function)}
+        return {p.name: _range_of(p, self.function) for p in _numeric_arguments(self.function)}
 
 
-def explain(error: Exception, origin: str) -> str:
+def explain(error: BaseException, origin: str) -> str:
     """One message for an error in a user's code, with the last line of theirs that ran."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if origin.startswith(frame.filename)]
     place = f"{origin}, line {lines[-1]}" if lines else origin
+    if isinstance(error, SyntaxError) and error.filename == origin:
+        return f"{origin}, line {error.lineno}: {type(error).__name__}: {error.msg}."
     if isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError):
         return (
-            f"{place}: a rule is compiled, so it cannot look at values in Python. Use jax.numpy in "
-            "place of numpy and math, and jnp.where in place of `if` and boolean indexing."
+            f"{place}: a rule is compiled, so it cannot look at values in Python, not even "
+            "its parameters. Use jax.numpy in place of numpy and math, and jnp.where in place of "
+            "`if` and boolean indexing."
         )
     return f"{place}: {type(error).__name__}: {str(error).splitlines()[0] if str(error) else ''}"
 
 
 def _numeric_arguments(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    arguments = inspect.signature(function, eval_str=True).parameters.values()
+    arguments = inspect.signature(function).parameters.values()
     return [p for p in arguments if type(p.default) in (float, int)]
 
 
-def _range_of(argument: inspect.Parameter) -> Tune:
-    for note in getattr(argument.annotation, "__metadata__", ()):
+def _range_of(argument: inspect.Parameter, function: Callable[..., Any]) -> Tune:
+    annotation = argument.annotation
+    names = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", None)
+    if isinstance(annotation, str) and names:
+        # Only this one: the other arguments' types may be imported for a type checker alone.
+        annotation = eval(annotation, names)
+    for note in getattr(annotation, "__metadata__", ()):
         if isinstance(note, Tune):
             return note
     default = argument.default
+    if not abs(default) < 1e27:
+        raise InputError(f"{argument.name} must have a finite default, not {default}.")
     if default > 0:
         return Tune(default / 100, default * 100)
     reach = max(1.0, -2.0 * default)

@@ -1,13 +1,13 @@
 """What every scenario file is made of."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
-    Field,
     GetCoreSchemaHandler,
     Strict,
     ValidationInfo,
@@ -32,9 +32,18 @@ class Table(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, content: Any) -> Any:
         """Before anything else, since a misspelt key would also show as a missing one."""
-        for key in content if isinstance(content, dict) else ():
+        for key, value in content.items() if isinstance(content, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
+                model = (
+                    f" for the model '{content.get('model')}'"
+                    if "model" in cls.model_fields
+                    else ""
+                )
+                hint = suggest(str(key), cls.model_fields)
+                raise ValueError(f"unknown key '{key}'{model}. {hint}")
+            kind = cls.model_fields[key].annotation
+            if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+                raise ValueError(f"{key} cannot be true or false")  # Python takes true for 1.
         return content
 
 
@@ -42,6 +51,14 @@ class Scenario(Table):
     version: Literal[1] = 1
     """The version of this file's format."""
     problem: str
+
+    how_to_shrink: ClassVar[str] = "Make the scenario smaller."
+    """The mend for a scenario that would not fit in memory."""
+
+    @property
+    def results_per_episode(self) -> int:
+        """About how many numbers one episode of one policy adds to the tables, at most."""
+        return 100
 
 
 class Between:
@@ -74,8 +91,8 @@ Span = tuple[float, float]
 
 
 def _beside_scenario(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+    expanded = os.path.expanduser(path)  # noqa: PTH111  # Path's own raises on a name like ~a.csv.
+    return ((info.context or {}).get("folder", Path()) / expanded).resolve()
 
 
 FilePath = Annotated[Path, Strict(False), AfterValidator(_beside_scenario)]
-Positive = Annotated[float, Field(gt=0)]

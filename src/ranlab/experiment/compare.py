@@ -1,6 +1,7 @@
 """Runs policies on identical episodes."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,15 @@ from ranlab.core.rollout import Rollouts, batch_size
 from ranlab.core.seeds import Split, check_seed, episode_keys
 from ranlab.experiment.comparison import Comparison, PolicyRun
 from ranlab.experiment.compile_cache import use_compile_cache
-from ranlab.experiment.policies import Entrant, PolicyLike, resolve
+from ranlab.experiment.policies import Entrant, PolicyLike, rehearse, resolve
 from ranlab.experiment.progress import stage
 from ranlab.experiment.provenance import describe_inputs, versions
 from ranlab.experiment.run_folder import check_writable
 from ranlab.experiment.scenarios import Case, ScenarioLike, load_case
 
 MAX_EPISODES = 10_000
+MAX_RESULTS = 150_000_000
+MAX_STEP_SIZE = 1_000_000
 
 
 def compare(
@@ -47,10 +50,11 @@ def compare(
         progress: Show progress on stderr.
     """
     case = load_case(scenario, overrides)
-    if isinstance(policies, str) or callable(policies):
+    if isinstance(policies, str | Policy) or callable(policies):
         policies = [policies]
     entrants = resolve(case.problem, policies or case.problem.default_policies(case.scenario))
     check_run(episodes, seed, out, overwrite)
+    episodes, seed = int(episodes), int(seed)
     setup = case.problem.setup(case.scenario, Split.EVALUATION if tune else None)
     result = evaluate(case, setup, entrants, episodes=episodes, seed=seed, tune=tune, show=progress)
     if out is not None:
@@ -61,11 +65,28 @@ def compare(
 
 def check_run(episodes: int, seed: int, out: str | Path | None, overwrite: bool) -> None:
     """Refuse now what would otherwise fail after the work is done."""
+    for name, value in (("episodes", episodes), ("seed", seed)):
+        if not isinstance(value, Integral):
+            raise InputError(f"{name} must be a whole number, not {value!r}.")
     if not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes must lie between 1 and {MAX_EPISODES:,}, not {episodes}.")
     check_seed(seed)
     if out is not None:
         check_writable(Path(out), overwrite)
+
+
+def _check_size(case: Case, setup: Setup, policies: int, episodes: int) -> None:
+    if setup.simulator.size > MAX_STEP_SIZE:
+        raise InputError(
+            f"{case.name} is too large: a step works on {setup.simulator.size:,} numbers, and the "
+            f"limit is {MAX_STEP_SIZE:,}. {case.scenario.how_to_shrink}"
+        )
+    most = MAX_RESULTS // (policies * case.scenario.results_per_episode)
+    if episodes > most:
+        raise InputError(
+            f"{case.name}: the results of {episodes:,} episodes would not fit in memory. "
+            f"Ask for at most {most:,} episodes, or for fewer policies or users."
+        )
 
 
 def evaluate(
@@ -78,7 +99,9 @@ def evaluate(
     tune: bool,
     show: bool,
 ) -> Comparison:
+    _check_size(case, setup, len(entrants), episodes)
     use_compile_cache()
+    rehearse(setup.simulator, entrants)
     policies = (
         _tuned(case, entrants, seed, show) if tune else {k: e.policy for k, e in entrants.items()}
     )
@@ -121,12 +144,14 @@ def evaluate(
         name: pd.concat([batch[name] for batch, _ in results], ignore_index=True)
         for name in results[0][0]
     }
-    return Comparison(case, episodes, seed, runs, tables, describe_inputs(setup.inputs), versions())
+    inputs = describe_inputs(setup.inputs)
+    return Comparison(case, episodes, seed, runs, tables, inputs, versions(), tune)
 
 
 def _tuned(case: Case, entrants: Mapping[str, Entrant], seed: int, show: bool) -> dict[str, Policy]:
     from ranlab.experiment.tuning import tune  # scipy.stats is slow to import.
 
-    simulator = case.problem.setup(case.scenario, Split.TRAINING).simulator
+    setup = case.problem.setup(case.scenario, Split.TRAINING)
+    _check_size(case, setup, 1, 1)
     with stage("Tuning on training episodes", show) as advance:
-        return tune(simulator, entrants, seed, advance)
+        return tune(setup.simulator, entrants, seed, advance)

@@ -38,6 +38,8 @@ class Comparison:
     """`episodes` has a row per policy, episode and group. The others depend on the problem."""
     inputs: list[InputFile]
     versions: dict[str, str]
+    tune: bool = False
+    """Whether tuning was asked for. If so, evaluation saw only its own part of each trace."""
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -104,7 +106,7 @@ class Comparison:
         """What a reader must know before relying on the verdict."""
         runs = self.policies
         untuned = [label for label, run in runs.items() if run.parameters and not run.tuned]
-        if untuned and len(runs) > 1 and not any(run.tuned for run in runs.values()):
+        if untuned and len(runs) > 1 and not self.tune:
             return ["No parameters were tuned, and tuning can change the order. Use --tune."]
         return []
 
@@ -127,6 +129,7 @@ class Comparison:
             "scenario": self.case.name,
             "episodes": self.episodes,
             "seed": self.seed,
+            "tune": self.tune,
             "best": self.ranking[0] if "score" in self.metrics else None,
             "verdict": self.verdict,
             "policies": policies,

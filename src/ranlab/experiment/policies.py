@@ -1,6 +1,7 @@
 """From what a user types or passes to named policies."""
 
 import importlib.util
+import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -8,9 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import jax
+
 from ranlab.core.errors import InputError, suggest
 from ranlab.core.policy import Policy, Rule, explain
 from ranlab.core.problem import Problem
+from ranlab.core.seeds import Split, episode_keys
+from ranlab.core.simulator import Simulator
 
 PolicyLike = str | Policy | Callable[..., Any]
 
@@ -32,19 +37,71 @@ def resolve(
         return {str(label): _entrant(problem, policy) for label, policy in policies.items()}
     entrants: dict[str, Entrant] = {}
     for policy in policies:
-        name = getattr(policy, "__name__", getattr(policy, "origin", type(policy).__name__))
-        label = policy if isinstance(policy, str) else name
+        label = policy if isinstance(policy, str) else _name_of(policy)
         if label in entrants and not isinstance(policy, str):
             raise InputError(f"Two policies are called '{label}'. Pass a dict to name them.")
         entrants[label] = _entrant(problem, policy)
     return entrants
 
 
+def _name_of(policy: Any) -> str:
+    source = policy.function if isinstance(policy, Rule) else getattr(policy, "func", policy)
+    return getattr(source, "__name__", type(source).__name__)
+
+
+def rehearse(simulator: Simulator, entrants: Mapping[str, Entrant]) -> None:
+    """Trace one step of each policy that has memory, so that its faults are told in its terms."""
+    policies = {label: e.policy for label, e in entrants.items() if not isinstance(e.policy, Rule)}
+    if not policies:
+        return
+    keys = episode_keys(0, Split.TRAINING, 0, 1)
+    batch = jax.eval_shape(lambda world: world.begin_step(world.reset(keys))[1], simulator)
+    observation = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[:-1], x.dtype), batch)
+    for label, policy in policies.items():
+        try:
+            jax.eval_shape(_one_step, policy, observation, keys[0])
+        except Exception as error:
+            raise InputError(f"Policy {label}: {_explain(error, policy)}") from error
+
+
+def _one_step(policy: Policy, observation: Any, key: jax.Array) -> None:
+    memory = policy.start(observation)
+    answer = policy.act(memory, observation, key)
+    if not isinstance(answer, tuple) or len(answer) != 2:
+        raise InputError("act must return the pair (memory, action).")
+    before, after = (
+        jax.tree.map(lambda x: f"{jax.typeof(x).dtype}{list(jax.typeof(x).shape)}", tree)
+        for tree in (memory, answer[0])
+    )
+    if before != after:
+        raise InputError(
+            f"the memory must keep its type and shape, but start gives {before} and act {after}."
+        )
+
+
+def _explain(error: Exception, source: Any) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    code = getattr(inspect.unwrap(getattr(source, "act", source)), "__code__", None)
+    return explain(error, code.co_filename if code else repr(source))
+
+
+def _as_policy(source: Any, label: str) -> Policy:
+    """From a function, a `Policy` or its class, with the starting parameters checked."""
+    try:
+        if isinstance(source, type) and issubclass(source, Policy):
+            source = source()  # type: ignore[call-arg]
+        policy = source if isinstance(source, Policy) else Rule(source)
+        if unknown := policy.ranges().keys() - policy.parameters.keys():
+            raise InputError(f"ranges names '{min(unknown)}', which is not among its parameters.")
+        return policy.with_parameters(policy.parameters)
+    except Exception as error:
+        raise InputError(f"Policy {label}: {_explain(error, source)}") from error
+
+
 def _entrant(problem: Problem, spec: PolicyLike) -> Entrant:
-    if isinstance(spec, Policy):
-        return Entrant(spec)
-    if callable(spec):
-        return Entrant(Rule(spec))
+    if isinstance(spec, Policy) or callable(spec):
+        return Entrant(_as_policy(spec, _name_of(spec)))
     if not isinstance(spec, str):
         raise InputError(f"A policy is a name, a function or a Policy, not {spec!r}.")
     if own := _OWN_CODE.fullmatch(spec):
@@ -65,6 +122,8 @@ def _settings(text: str) -> dict[str, float]:
     values = {}
     for setting in filter(None, re.split("[,:]", text)):
         name, _, value = setting.partition("=")
+        if name.strip() in values:
+            raise InputError(f"{name.strip()} is given twice.")
         try:
             values[name.strip()] = float(value)
         except ValueError:
@@ -77,18 +136,18 @@ def _own_policy(path: Path, name: str | None) -> Policy:
         raise InputError(f"Name the function too, as in {path}:priority.")
     spec = importlib.util.spec_from_file_location(f"ranlab_user_{path.stem}", path.resolve())
     if not path.is_file() or spec is None or spec.loader is None:
-        raise InputError(f"{path}: there is no such file.")
+        raise InputError(f"{path}: there is no such file. Check the path.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.resolve().parent))  # So that it can import the files beside it.
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(explain(error, str(path.resolve()))) from error
     finally:
         sys.path.remove(str(path.resolve().parent))
     found = getattr(module, name, None)
-    if isinstance(found, Policy):
-        return found
-    if not callable(found):
-        raise InputError(f"{path} defines no function called '{name}'.")
-    return Rule(found)
+    if not isinstance(found, Policy) and not callable(found):
+        own = [k for k, v in vars(module).items() if getattr(v, "__module__", "") == spec.name]
+        hint = suggest(name, own) if own else f"Add `def {name}(cell):` to it."
+        raise InputError(f"{path} defines no function called '{name}'. {hint}")
+    return _as_policy(found, f"{path}:{name}")

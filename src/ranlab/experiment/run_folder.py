@@ -2,10 +2,11 @@
 
 import json
 import os
+import secrets
 import tempfile
+from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -18,12 +19,12 @@ from ranlab.experiment.toml_text import to_toml
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
+_STAGING = ".writing-"
 
 
 def fresh_folder(name: str) -> Path:
-    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    folders = (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    """The random ending keeps apart runs that start in the same second."""
+    return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
 
 
 def check_writable(folder: Path, overwrite: bool) -> None:
@@ -32,7 +33,7 @@ def check_writable(folder: Path, overwrite: bool) -> None:
         raise InputError(
             f"Cannot write to {folder}: {existing} is not a folder that you can write."
         )
-    if existing != folder or not any(folder.iterdir()):
+    if existing != folder or all(path.name.startswith(_STAGING) for path in folder.iterdir()):
         return
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} already exists, and holds other files. Choose a new folder.")
@@ -45,24 +46,42 @@ def save_run(result: Comparison, folder: Path, overwrite: bool) -> None:
     """An earlier run is touched only once the new one is written in full."""
     check_writable(folder, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as name:
-        staging = Path(name)
-        files = _write(result, staging)
+    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as name:
+        new, old = Path(name, "new"), Path(name, "old")
+        new.mkdir()
+        files = _write(result, new)
+        earlier = []
         if (folder / MANIFEST).exists():
-            earlier = set(_manifest(folder)["files"])
-            (folder / MANIFEST).unlink()
-            for path in list(folder.rglob("*")):
-                if path.relative_to(folder).as_posix() in earlier:
-                    path.unlink()
-        for file in (*files, MANIFEST):
-            (folder / file).parent.mkdir(exist_ok=True)
-            (staging / file).replace(folder / file)
+            # Only what is really inside the folder, whatever its manifest says.
+            present = {path.relative_to(folder).as_posix() for path in folder.rglob("*")}
+            earlier = [MANIFEST, *present.intersection(_manifest(folder).get("files", ()))]
+        _move_all(
+            [(folder / file, old / file) for file in earlier]
+            + [(new / file, folder / file) for file in (*files, MANIFEST)]
+        )
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """All or none: a file that is open in a spreadsheet, for one, may refuse to move."""
+    with ExitStack() as undo:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 def load_run(folder: str | Path) -> Comparison:
     """Open a run folder again."""
     folder = Path(folder)
     manifest = _manifest(folder)
+    try:
+        return _read(folder, manifest)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder} is not a whole run folder. Run it again. ({error})") from error
+
+
+def _read(folder: Path, manifest: dict) -> Comparison:
     return Comparison(
         case=Case(manifest["scenario"], load_case(folder / "scenario.toml").scenario),
         episodes=manifest["episodes"],
@@ -71,6 +90,7 @@ def load_run(folder: str | Path) -> Comparison:
         tables={name: pd.read_parquet(folder / f"{name}.parquet") for name in manifest["tables"]},
         inputs=[InputFile(**file) for file in manifest["inputs"]],
         versions=manifest["versions"],
+        tune=manifest["tune"],
     )
 
 
@@ -103,6 +123,7 @@ def _write(result: Comparison, folder: Path) -> list[str]:
         "scenario": result.case.name,
         "episodes": result.episodes,
         "seed": result.seed,
+        "tune": result.tune,
         "policies": {label: asdict(run) for label, run in result.policies.items()},
         "inputs": [asdict(file) for file in result.inputs],
         "versions": result.versions,

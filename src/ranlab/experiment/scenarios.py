@@ -2,10 +2,12 @@
 
 import tomllib
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -49,14 +51,14 @@ def load_case(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) 
 
 
 def parse_override(text: str) -> tuple[str, Any]:
-    """`dotted.key=value`. A value that is not TOML is taken as text."""
+    """`dotted.key=value`. A value that is not TOML is taken as text, and none unsets the key."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {text}: write it as key=value, such as cell.bandwidth_mhz=20.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key.strip(), value.strip()
+    except (ValueError, RecursionError):
+        return key.strip(), value.strip() or None
 
 
 def _find(source: str | Path) -> Path:
@@ -65,8 +67,12 @@ def _find(source: str | Path) -> Path:
         return known[source]
     if Path(source).is_file():
         return Path(source)
-    hint = "" if Path(source).suffix else f" {suggest(str(source), known)}"
-    raise InputError(f"{source} is neither a file nor a built-in scenario.{hint}")
+    if source and Path(source).is_dir():
+        raise InputError(
+            f"{source} is a folder. Name a file, such as {Path(source, 'scenario.toml')}."
+        )
+    hint = "Check the path." if Path(source).suffix else suggest(str(source), known)
+    raise InputError(f"{source} is neither a file nor a built-in scenario. {hint}")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -74,9 +80,11 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is larger than 1 MB, the limit for a scenario file.")
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         hint = (
             " Write paths with / or in 'single quotes'." if "\\" in path.read_text("utf-8") else ""
         )
@@ -86,8 +94,8 @@ def _read(path: Path) -> dict[str, Any]:
 def _validate(content: dict[str, Any], origin: str, folder: Path) -> Scenario:
     if not content:
         raise InputError(f"{origin} is empty. `ranlab show mixed-qos` prints one to start from.")
-    if content.get("version", 1) != 1:
-        raise InputError(f"{origin} has format version {content['version']}. Upgrade ranlab.")
+    if isinstance(version := content.get("version"), int) and version > 1:
+        raise InputError(f"{origin} has format version {version}. Upgrade ranlab.")
     name = content.get("problem")
     if not isinstance(name, str) or name not in problems():
         found = "is missing" if name is None else f"cannot be {name!r}"
@@ -119,20 +127,36 @@ def _describe(error: ErrorDetails, content: Any) -> str:
             return f"the key '{key}.model' is missing."
         case "union_tag_invalid":
             return f"{key}.model must be one of {context['expected_tags']}, not '{context['tag']}'."
+        case "model_type" | "model_attributes_type":
+            return f"{key} should be a table of keys, not {error['input']!r:.60}."
+        case "list_type":
+            return f"{key} should be a list of tables. Head each with [[{key}]]."
+        case "too_short" | "too_long":
+            return f"{key}: {error['msg'].replace(' after validation', '').lower()}."
+        case "path_type":
+            return f"{key} should be a file's name in quotes, not {error['input']!r:.60}."
         case "value_error":
             message = str(context["error"])
             return (f"{key}: " if key else "") + message + ("" if message[-1] in ".?" else ".")
-    return f"{key} {error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}."
+    demand = error["msg"].removeprefix("Input ").removeprefix("String ")
+    return f"{key} {demand}, not {error['input']!r:.60}."
 
 
 def _override(content: Any, key: str, value: Any) -> None:
-    """A list's entry is chosen by its name or its index."""
+    """A list's entry is chosen by its name or its index. `None` unsets a key."""
     *parents, last = key.split(".")
     for step in parents:
         content = _child(content, step, key)
     if not isinstance(content, dict):
-        raise InputError(f"Cannot set {key}: '{'.'.join(parents)}' is not a table with keys.")
-    content[last] = value
+        mend = f"Name a key of one entry, as in {key}.KEY." if isinstance(content, list) else ""
+        table = ".".join(parents)
+        raise InputError(f"Cannot set {key}: '{table}' is not a table with keys. {mend}".strip())
+    if value is None and last in content:
+        del content[last]
+    else:
+        content[last] = (
+            value.tolist() if isinstance(value, np.generic | np.ndarray) else deepcopy(value)
+        )
 
 
 def _child(content: Any, step: str, key: str) -> Any:

@@ -1,6 +1,8 @@
 """Fits policies' parameters on training episodes."""
 
 from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.stats import qmc
@@ -41,17 +43,30 @@ def tune(
         episode_keys(seed, Split.TRAINING, first, batch)
         for first in range(0, TUNING_EPISODES, batch)
     ]
-    best_score = dict.fromkeys(free, -np.inf)
-    rng = np.random.default_rng(seed)
+    best_score = dict.fromkeys(best, -np.inf)
+    # A stream each, so that a policy's fit does not depend on which others run beside it.
+    rngs = {label: np.random.default_rng(seed) for label in free}
+
+    def score_of(starters: list[str], job: int, tally: Any) -> Any:
+        """A candidate that gives NaN is out. A policy that starts with NaN is broken."""
+        faulty, candidate = np.any(getattr(tally, "faults", 0)), job // len(batches)
+        if faulty and candidate < len(starters):
+            raise InputError(
+                f"The policy {starters[candidate]} gave NaN on a training episode. "
+                "Look for 0/0, or inf − inf."
+            )
+        return np.where(faulty, -np.inf, simulator.score(tally))
+
     for number, (per_parameter, side) in enumerate(_ROUNDS):
-        candidates = [(label, best[label]) for label in free if number == 0]
+        starters = list(best) if number == 0 else []
+        candidates = [(label, best[label]) for label in starters]
         for label, names in free.items():
-            count = per_parameter * len(names)
+            count, rng = per_parameter * len(names), rngs[label]
             candidates += [(label, p) for p in _around(best[label], names, count, side, rng)]
         weight = per_parameter / sum(count for count, _ in _ROUNDS)
         results = rollouts.run(
             [(policy, keys) for _, policy in candidates for keys in batches],
-            lambda _, tally: simulator.score(tally),
+            partial(score_of, starters),
             lambda share, weight=weight: progress(share * weight),  # type: ignore[misc]
         )
         scores = np.reshape([score for score, _ in results], (len(candidates), -1))

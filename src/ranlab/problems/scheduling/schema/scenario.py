@@ -1,12 +1,14 @@
 """The top level of a scheduling scenario, and its `[objective]` table."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ranlab.core.schema import EVERYONE, Positive, Scenario, Table
+from ranlab.core.schema import EVERYONE, Scenario, Table
 from ranlab.problems.scheduling.schema.cell import CellTable
 from ranlab.problems.scheduling.schema.users import MAX_USERS, UserGroup
+
+MAX_WINDOW_USER_SLOTS = 1_000_000
 
 _Weight = Annotated[float, Field(ge=0, le=1e6)]
 
@@ -16,7 +18,7 @@ class Objective(Table):
     """The score loses this times the deadline miss rate."""
     log_best_effort: _Weight = 0.05
     """It gains this times the mean of ln(Mbit/s) over the full-buffer users."""
-    rate_floor_mbps: Positive = 0.02
+    rate_floor_mbps: Annotated[float, Field(ge=1e-6, le=10_000)] = 0.02
     """A lower rate counts as this, so that the logarithm stays finite."""
     throughput_mbps: _Weight = 0
     """It gains this per Mbit/s of the whole cell."""
@@ -40,6 +42,10 @@ class SchedulingScenario(Scenario):
     objective: Objective = Objective()
     users: Annotated[list[UserGroup], Field(min_length=1, max_length=200)]
 
+    how_to_shrink: ClassVar[str] = (
+        "Use fewer users, or shorten the longest queue with queue_cap_packets or delay_budget_ms."
+    )
+
     @model_validator(mode="after")
     def _check_groups(self) -> Self:
         names = [group.name for group in self.users]
@@ -55,6 +61,32 @@ class SchedulingScenario(Scenario):
         if not 1 <= count <= MAX_USERS:
             raise ValueError(f"users: the counts must add up to 1 to {MAX_USERS}, not {count}")
         return self
+
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        """The cell keeps every user's totals for each slot of the window and of the feedback."""
+        cell, pattern = self.cell, self.cell.tdd_pattern or "D"
+        feedback_slots = cell.harq_rtt_slots * len(pattern) // len(pattern.replace("U", ""))
+        slots = cell.slots(cell.qos_window_ms) + feedback_slots
+        count = sum(group.count for group in self.users)
+        if count * slots > MAX_WINDOW_USER_SLOTS:
+            raise ValueError(
+                f"cell.qos_window_ms and the HARQ round trip span {slots:,} slots, and with "
+                f"{count} users the limit is {MAX_WINDOW_USER_SLOTS // count:,}. "
+                "Shorten them, or use fewer users."
+            )
+        return self
+
+    @property
+    def results_per_episode(self) -> int:
+        users = sum(group.count for group in self.groups)
+        delay_bins = sum(
+            min(640, self.cell.slots(group.budget_ms) if group.budget_ms else self.total_slots)
+            for group in self.groups
+            if not group.full_buffer
+        )
+        grid = 44 * len(self.cell.rbg_prbs)  # 50 slots and 7 columns, once per 8 episodes
+        return 18 * users + 23 * (len(self.groups) + 1) + 5 * delay_bins + grid
 
     @property
     def groups(self) -> list[UserGroup]:
