@@ -118,7 +118,7 @@ def _describe(error: ErrorDetails, content: Any) -> str:
             if error["type"] != "missing" or index < len(error["loc"]) - 1:
                 break
         named = isinstance(step, int) and isinstance(content, dict)
-        names.append(str(content.get("name", step) if named else step))
+        names.append(str((content.get("name") or step) if named else step))
     key, context = ".".join(names), error.get("ctx", {})
     match error["type"]:
         case "missing":
