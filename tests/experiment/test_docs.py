@@ -1,0 +1,85 @@
+import re
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from typer.main import get_command
+
+import ranlab
+from ranlab.cli.commands import app
+from ranlab.experiment.scenarios import load_case
+from ranlab.experiment.toml_text import to_toml
+from ranlab.problems.scheduling.problem import SCHEDULING
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def page(name):
+    return (DOCS / f"{name}.md").read_text(encoding="utf-8")
+
+
+def snippets(name, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", page(name), re.MULTILINE | re.DOTALL)
+    assert found
+    return found
+
+
+def absent(names, name):
+    return [word for word in names if not re.search(f"`{re.escape(word)}[` ]", page(name))]
+
+
+def keys_of(kind):
+    for name, field in getattr(kind, "model_fields", {}).items():
+        yield name
+        yield from keys_of(field.annotation)
+    for part in get_args(kind):
+        yield from keys_of(part)
+
+
+def test_every_scenario_key_is_documented():
+    keys = list(keys_of(SCHEDULING.schema))
+    assert "gop_frames" in keys and not absent(keys, "scenarios")
+
+
+def test_every_metric_and_option_is_documented():
+    options = [p.opts[0] for p in get_command(app).commands["compare"].params[1:]]
+    assert not absent([*SCHEDULING.metrics, *options], "comparing")
+
+
+def test_every_rule_parameter_and_view_field_is_documented():
+    policies = SCHEDULING.policies()
+    parameters = [name for policy in policies.values() for name in policy.parameters]
+    view = [field.name for field in fields(ranlab.CellView)]
+    assert not absent([*policies, *parameters, *view], "rules")
+
+
+@pytest.mark.parametrize("text", snippets("scenarios", "toml"))
+def test_example_scenarios_build_and_survive_show(text):
+    scenario = load_case(tomllib.loads(text)).scenario
+    assert SCHEDULING.setup(scenario, None).scored_steps > 0
+    assert load_case(tomllib.loads(to_toml(scenario))).scenario == scenario
+
+
+def test_the_trace_example_is_valid():
+    for text in snippets("traces", "toml"):
+        load_case({"problem": "scheduling", "users": [{"name": "u"} | tomllib.loads(text)]})
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for code in snippets("comparing", "python"):
+        exec(code, {})
+    assert (tmp_path / "first-run" / "report.html").is_file()
+
+
+def test_the_example_policies_run_and_heed_their_parameters(tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("\n".join(snippets("rules", "python")), encoding="utf-8")
+    names = ["priority", "priority:boost=1", "ChannelFair", "ChannelFair:step=0.9"]
+    policies = {name: f"{file}:{name}" for name in names}
+    result = ranlab.compare("mixed-qos", policies, episodes=8, overrides={"duration_s": 0.1})
+    assert result.summary["score"].nunique() == 4
+    misses = result.summary["deadline_miss_rate"]
+    assert misses["priority"] < misses["priority:boost=1"]
