@@ -83,7 +83,10 @@ def _field(columns: int, spread_in_bins: float) -> Array:
     edges = np.clip(np.append(doppler, highest + 1) - 0.5, -highest, highest)
     doppler_power = np.diff(np.arcsin(edges / highest))
     # Delays beyond one over the bin width alias, which leaves the profile exponential.
-    delay_power = np.exp(-np.arange(columns) / max(columns * spread_in_bins, 1e-3))
+    # This decay gives the taps the right RMS spread even where that is less than one tap.
+    variance = (columns * spread_in_bins) ** 2
+    decay = 2 * variance / (2 * variance + 1 + np.sqrt(4 * variance + 1))
+    delay_power = decay ** np.arange(columns)
 
     phases = np.random.default_rng(0).random((doppler.size, columns))
     waves = np.sqrt(np.outer(doppler_power, delay_power)) * np.exp(2j * np.pi * phases)

@@ -74,9 +74,11 @@ def cqi_thresholds(cqi_table: int) -> np.ndarray:
 
     TS 38.214 5.2.2.1 leaves the receiver open. Ours judges by a block of 1000 resource elements.
     """
-    efficiency = nr.cqi_table(cqi_table).spectral_efficiency
-    deviation = np.sqrt((1 - 4.0**-efficiency) / _CQI_REFERENCE_SYMBOLS) / np.log(2)
-    return sinr_for(efficiency - ndtri(1e-5 if cqi_table == 3 else 0.1) * deviation)
+    capacity = efficiency = nr.cqi_table(cqi_table).spectral_efficiency
+    for _ in range(8):  # The dispersion depends on the SINR that is being solved for.
+        deviation = np.sqrt((1 - 4.0**-capacity) / _CQI_REFERENCE_SYMBOLS) / np.log(2)
+        capacity = efficiency - ndtri(1e-5 if cqi_table == 3 else 0.1) * deviation
+    return sinr_for(capacity)
 
 
 def snr_db_of_cqi(cqi: np.ndarray, cqi_table: int) -> np.ndarray:
