@@ -1,13 +1,16 @@
 """What a problem offers to the verbs that all problems share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from ranlab.core.environment import Environment
+from ranlab.core.learner import Learner, Method
+from ranlab.core.network import Network
 from ranlab.core.policy import Policy
 from ranlab.core.schema import Scenario
 from ranlab.core.seeds import Split
@@ -53,6 +56,10 @@ class Problem(ABC):
     scenario_folder: Path
     """Holds the built-in scenarios. The first comment of each describes it."""
     metrics: Mapping[str, Metric]
+    networks: Sequence[type[Network]] = ()
+    """Every architecture that a saved policy may have. Training makes the first."""
+    methods: Mapping[str, Method] = {}
+    """The first is the default."""
 
     @abstractmethod
     def setup(self, scenario: Any, split: Split | None) -> Setup:
@@ -79,4 +86,15 @@ class Problem(ABC):
     def plots(
         self, scenario: Any, summary: pd.DataFrame, tables: Mapping[str, pd.DataFrame]
     ) -> Iterator[Plot]:
-        """The report's figures. Here the tables also have the column `policy`."""
+        """The report's figures, drawn within `plotting.style()`.
+
+        The summary has the best policy first, and the tables also have the column `policy`.
+        """
+
+    def imitation(self, scenario: Any, student: Network, teacher: Policy, seed: int) -> Learner:
+        """Teaches a network to act like any policy, as a start for training."""
+        raise NotImplementedError
+
+    def environment(self, scenario: Any, split: Split | None, **options: Any) -> Environment:
+        """The problem for reinforcement learning. Options choose, say, the form of the action."""
+        raise NotImplementedError

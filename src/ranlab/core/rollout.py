@@ -51,14 +51,15 @@ def act(
     observation: Any,
     keys: Key[Array, " episodes"],
     step: Int[Array, ""],
+    policy_axis: int | None = None,
 ) -> tuple[Any, Any]:
-    """A policy's move in each episode of a batch."""
+    """A policy's move in each episode of a batch. With an axis, each episode has its own."""
 
-    def one(memory: Any, observation: Any, key: Key[Array, ""]) -> tuple[Any, Any]:
+    def one(policy: Policy, memory: Any, observation: Any, key: Key[Array, ""]) -> tuple[Any, Any]:
         memory, answer = policy.act(memory, observation, jax.random.fold_in(key, step))
         return memory, simulator.as_action(answer, policy.origin)
 
-    return jax.vmap(one, (-1, -1, 0), -1)(memory, observation, keys)
+    return jax.vmap(one, (policy_axis, -1, -1, 0), -1)(policy, memory, observation, keys)
 
 
 def play(

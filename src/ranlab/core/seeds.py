@@ -30,3 +30,9 @@ def episode_keys(seed: int, split: Split, first: int, count: int) -> Key[Array, 
         for episode in range(first, first + count)
     ]
     return jax.random.wrap_key_data(jnp.asarray(np.stack(words)), impl="threefry2x32")
+
+
+def training_keys(seed: int, batch: int, count: int) -> tuple[Key[Array, ""], Key[Array, " count"]]:
+    """For a learner's n-th batch: a key of its own, and the keys of episodes it has not yet met."""
+    keys = episode_keys(seed, Split.TRAINING, (batch + 1) * 2**32, count + 1)
+    return keys[0], keys[1:]

@@ -6,6 +6,11 @@ from typing import Any
 import equinox as eqx
 from jaxtyping import Array, Float, Int, Key
 
+NOTHING_TO_SCORE = (
+    "There is nothing to optimise: no term of the score applies to this scenario's users. "
+    "Give one a weight in the [objective] table."
+)
+
 
 class Simulator(eqx.Module):
     """A batch of episodes that run in step.

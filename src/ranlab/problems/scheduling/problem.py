@@ -5,27 +5,30 @@ from pathlib import Path
 
 import pandas as pd
 
+from ranlab.core.learner import Learner
+from ranlab.core.network import Network
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
-from ranlab.problems.scheduling.cell.replay import TraceShelf
+from ranlab.problems.scheduling.learned.methods import METHODS, imitation
+from ranlab.problems.scheduling.learned.network import Bidder
 from ranlab.problems.scheduling.metrics import METRICS
 from ranlab.problems.scheduling.rules import RULES
 from ranlab.problems.scheduling.schema import SchedulingScenario
-from ranlab.problems.scheduling.simulator import Scheduling
+from ranlab.problems.scheduling.simulator import Scheduling, trace_shelf
 from ranlab.problems.scheduling.tables import tables
 from ranlab.problems.scheduling.tally import Tally
-
-_TRACE_SHARES = {None: (0.0, 1.0), Split.TRAINING: (0.0, 0.7), Split.EVALUATION: (0.7, 1.0)}
 
 
 class SchedulingProblem(Problem):
     schema = SchedulingScenario
     scenario_folder = Path(__file__).parent / "scenarios"
     metrics = METRICS
+    networks = (Bidder,)
+    methods = METHODS
 
     def setup(self, scenario: SchedulingScenario, split: Split | None) -> Setup:
-        shelf = TraceShelf(scenario.warmup_s + scenario.duration_s, _TRACE_SHARES[split])
+        shelf = trace_shelf(scenario, split)
         simulator = Scheduling(scenario, shelf)
         return Setup(simulator, scenario.total_slots - scenario.warmup_slots, shelf.notes)
 
@@ -65,6 +68,11 @@ class SchedulingProblem(Problem):
         from ranlab.problems.scheduling.plots import plots  # Matplotlib is slow to import.
 
         return plots(scenario, summary, tables)
+
+    def imitation(
+        self, scenario: SchedulingScenario, student: Network, teacher: Policy, seed: int
+    ) -> Learner:
+        return imitation(scenario, student, teacher, seed)
 
 
 SCHEDULING = SchedulingProblem()

@@ -1,0 +1,1 @@
+"""Learning algorithms. They know simulators and environments, and nothing about radio."""

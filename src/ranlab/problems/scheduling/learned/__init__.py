@@ -1,0 +1,1 @@
+"""The learned scheduler: its features, its network, and how it is trained."""

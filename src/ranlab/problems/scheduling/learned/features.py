@@ -1,0 +1,91 @@
+"""What the network sees. Every feature is a ratio, so none depends on the size of the cell.
+
+The central quantity is an RBG's price: the highest PF priority among the users without a
+deadline, which is what giving the RBG to a deadline would cost them.
+"""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from ranlab.problems.scheduling.view import CellView
+
+USER_FEATURES = 15
+CELL_FEATURES = 6
+FEATURE_LIMIT = 4.0
+
+
+class Survey(eqx.Module):
+    users: Float[Array, "user_features users"]
+    cell: Float[Array, " cell_features"]
+    log_pf: Float[Array, "users rbgs"]
+    log_price: Float[Array, " rbgs"]
+    bargain: Float[Array, "users rbgs"]
+    """ln(rate / price), less the user's best: 0 on the RBG where its bits are cheapest."""
+    quality: Float[Array, "users rbgs"]
+    """ln(rate), less the user's best."""
+
+
+def _log(value: Array) -> Array:
+    return jnp.log(jnp.maximum(value, 1e-9))
+
+
+def survey(cell: CellView) -> Survey:
+    """The constants centre each feature and give it a spread near 1."""
+    deadline, rbgs = cell.has_deadline, cell.rate_mbps.shape[1]
+    urgent, elastic = (cell.queue_bits > 0) & deadline, (cell.queue_bits > 0) & ~deadline
+    contested, rivals = elastic.any(), jnp.maximum(elastic.sum(), 1)
+    log_crowding = jnp.log(jnp.maximum((cell.active & deadline).sum(), 1) / rivals)
+
+    log_rate, log_average = _log(cell.rate_mbps), jnp.log(cell.average_mbps)
+    log_pf = log_rate - log_average[:, None]
+    log_price = jnp.where(contested, jnp.where(elastic[:, None], log_pf, -50.0).max(0), 0.0)
+    log_value = log_rate - log_price
+    best_value, best_rate = log_value.max(1), log_rate.max(1)
+
+    band_mbps = jnp.maximum(cell.rate_mbps.sum(1), 1e-6)
+    slots_left = (cell.delay_budget_ms - cell.hol_delay_ms) / cell.slot_ms
+    slots_needed = cell.hol_bits / (band_mbps * cell.slot_ms * 1e3)
+    pressure = slots_needed / slots_left
+    usage = jnp.minimum(cell.average_mbps / band_mbps, 1)
+    packet_mbps = cell.hol_bits / (cell.delay_budget_ms * 1e3)
+
+    def cost(mbps: Array) -> Array:
+        """What a stream of this rate takes from the best-effort users, against its worth."""
+        return jnp.where(contested, (_log(mbps) - best_value + log_crowding) / 2, 0)
+
+    with_deadline = [
+        2 * cell.hol_delay_ms / cell.delay_budget_ms - 1,
+        2 * jnp.minimum(pressure, 2),
+        _log(pressure) / 2 + 1.5,
+        jnp.log(slots_left) / 1.5 - 1.5,
+        jnp.clip(5 - slots_left, 0, 1),  # Too late for a retransmission,
+        jnp.clip((9 - slots_left) / 4, 0, 1),  # or for a second one.
+        jnp.minimum(_log(slots_needed * rbgs), 4) / 2 - 0.5,
+        _log(cell.queue_bits / jnp.maximum(cell.hol_bits, 1)),
+        jnp.log(cell.delay_budget_ms / cell.slot_ms) / 1.5 - 2,
+        cost(packet_mbps) + 0.5,
+    ]
+    users = [jnp.where(deadline, feature, 0) for feature in with_deadline] + [
+        jnp.where(deadline, cost(cell.average_mbps), 2 * (best_value - log_average)),
+        _log(usage * jnp.where(deadline, 10, rivals)) / 1.5 + 0.5,
+        cell.cqi.mean(1) / 4 - 2.5,
+        4 * (best_rate - jnp.log(band_mbps / rbgs)) - 1,
+        2 * jnp.maximum(cell.gbr_mbps - cell.window_mbps, 0) / jnp.maximum(cell.gbr_mbps, 1e-9),
+    ]
+    whole_cell = [
+        2 * jnp.where(urgent, jnp.minimum(pressure, 1), 0).sum() - 1,
+        3 * jnp.where(deadline & cell.active, usage, 0).sum() - 1.5,
+        jnp.where(contested, log_price.mean() + jnp.log(rbgs / rivals) - 0.5, 0),
+        jnp.log(1.0 + urgent.sum()) - 1.3,
+        log_crowding / 1.5 - 0.8,
+        jnp.where(contested, 0.0, 1.0),
+    ]
+    return Survey(
+        users=jnp.clip(jnp.stack(users), -FEATURE_LIMIT, FEATURE_LIMIT),
+        cell=jnp.clip(jnp.stack(whole_cell), -FEATURE_LIMIT, FEATURE_LIMIT),
+        log_pf=log_pf,
+        log_price=log_price,
+        bargain=log_value - best_value[:, None],
+        quality=log_rate - best_rate[:, None],
+    )
