@@ -1,15 +1,19 @@
 """Scheduling, as the shared verbs see it."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from ranlab.core.environment import Environment
 from ranlab.core.learner import Learner
-from ranlab.core.network import Network
+from ranlab.core.network import Network, load_network
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
+from ranlab.problems.scheduling.environments import environment
 from ranlab.problems.scheduling.learned.methods import METHODS, imitation
 from ranlab.problems.scheduling.learned.network import Bidder
 from ranlab.problems.scheduling.metrics import METRICS
@@ -18,6 +22,11 @@ from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.simulator import Scheduling, trace_shelf
 from ranlab.problems.scheduling.tables import tables
 from ranlab.problems.scheduling.tally import Tally
+
+
+@cache
+def _pretrained() -> Network:
+    return load_network(Path(__file__).parent / "learned" / "weights.safetensors", [Bidder])
 
 
 class SchedulingProblem(Problem):
@@ -33,17 +42,18 @@ class SchedulingProblem(Problem):
         return Setup(simulator, scenario.total_slots - scenario.warmup_slots, shelf.notes)
 
     def policies(self) -> Mapping[str, Policy]:
-        return {name: Rule(function) for name, function in RULES.items()}
+        rules: dict[str, Policy] = {name: Rule(function) for name, function in RULES.items()}
+        return rules | {"learned": _pretrained()}
 
     def default_policies(self, scenario: SchedulingScenario) -> list[str]:
         names, groups = ["round-robin", "max-rate", "pf"], scenario.groups
         if any(group.budget_ms for group in groups):
-            names += ["m-lwdf", "exp-pf", "exp-rule", "log-rule", "edf"]
+            names += ["m-lwdf", "exp-pf", "exp-rule", "log-rule", "edf", "deadline-index"]
         if any(group.gbr_mbps for group in groups):
             names += ["barrier", "rad", "token"]
         if any(group.five_qi or group.priority_level for group in groups):
             names += ["5qi-priority"]
-        return names if len(names) > 3 else [*names, "equal-throughput"]
+        return [*names, "learned"] if len(names) > 3 else [*names, "equal-throughput", "learned"]
 
     def describe(self, scenario: SchedulingScenario) -> str:
         cell, groups = scenario.cell, scenario.groups
@@ -73,6 +83,13 @@ class SchedulingProblem(Problem):
         self, scenario: SchedulingScenario, student: Network, teacher: Policy, seed: int
     ) -> Learner:
         return imitation(scenario, student, teacher, seed)
+
+    def environment(
+        self, scenario: SchedulingScenario, split: Split | None, **options: Any
+    ) -> Environment:
+        simulator = Scheduling(scenario, trace_shelf(scenario, split))
+        rules = [name for name in self.default_policies(scenario) if name in RULES]
+        return environment(simulator, rules, **options)
 
 
 SCHEDULING = SchedulingProblem()

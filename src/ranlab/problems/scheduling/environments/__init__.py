@@ -1,0 +1,36 @@
+"""The cell for reinforcement learning: one environment per form of the action."""
+
+from collections.abc import Sequence
+
+from ranlab.core.errors import InputError, suggest
+from ranlab.problems.scheduling.environments.base import CellEnvironment
+from ranlab.problems.scheduling.environments.rbg_by_rbg import RbgByRbg
+from ranlab.problems.scheduling.environments.reward import Reward
+from ranlab.problems.scheduling.environments.rule_choice import RuleChoice, RuleLike, rule_pool
+from ranlab.problems.scheduling.environments.whole_slot import Priorities, Shares, Weights
+from ranlab.problems.scheduling.simulator import Scheduling
+
+FORMS: dict[str, type[CellEnvironment]] = {
+    "priority": Priorities,
+    "weights": Weights,
+    "rule": RuleChoice,
+    "shares": Shares,
+    "rbg": RbgByRbg,
+}
+
+
+def environment(
+    simulator: Scheduling,
+    default_rules: Sequence[str],
+    *,
+    action: str = "rule",
+    rules: Sequence[RuleLike] | None = None,
+    reward: Reward | None = None,
+) -> CellEnvironment:
+    if action not in FORMS:
+        raise InputError(f"action cannot be {action!r}. {suggest(str(action), FORMS)}")
+    if action == "rule":
+        return RuleChoice(simulator, reward, rule_pool(default_rules if rules is None else rules))
+    if rules is not None:
+        raise InputError(f'rules is the pool of action="rule", and action="{action}" has none.')
+    return FORMS[action](simulator, reward)
