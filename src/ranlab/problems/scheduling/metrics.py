@@ -72,7 +72,8 @@ METRICS = {
         "GBR met", "Slots in which every backlogged user has its guaranteed rate over the window."
     ),
     "delay_met_share": _share(
-        "Delay met", "Slots in which every head-of-line delay is within its target."
+        "Delay met",
+        "Slots in which every head-of-line delay is within its target, and no deadline is missed.",
     ),
     "loss_met_share": _share(
         "Loss met", "Slots in which every user's loss over the window is within its target."

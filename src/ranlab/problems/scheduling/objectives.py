@@ -20,7 +20,7 @@ def judge(
         (outcome.prbs > 0, _efficient(outcome, efficiency_target)),
         _ngmn_fair(outcome),
         (view.gbr_mbps > 0, (view.window_mbps >= view.gbr_mbps) | (view.queue_bits == 0)),
-        (view.has_deadline, view.hol_delay_ms < delay_target * view.delay_budget_ms),
+        (view.has_deadline, _timely(outcome, delay_target)),
         (~view.full_buffer, view.loss_rate <= view.loss_target),
     ]
     return [(applies & outcome.scored, met) for applies, met in judged]
@@ -32,6 +32,13 @@ def _efficient(outcome: Outcome, target: Array) -> Flags:
     best = jnp.where(view.eligible[:, None], view.rate_mbps, 0).max(0)
     mine = (outcome.owner == jnp.arange(len(view.active))[:, None, None]) & view.free
     return jnp.where(mine, view.rate_mbps - target * best, 0).sum(1) >= 0
+
+
+def _timely(outcome: Outcome, target: Array) -> Flags:
+    """A miss breaks it too: with a short budget, a packet is dropped before it ever looks late."""
+    view, verdict = outcome.view, outcome.verdict
+    young = view.hol_delay_ms < target * view.delay_budget_ms
+    return young if verdict is None else young & (verdict.missed == 0)
 
 
 def _ngmn_fair(outcome: Outcome) -> tuple[Flags, Flags]:
