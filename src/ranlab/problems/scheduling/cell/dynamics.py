@@ -11,6 +11,7 @@ from ranlab.core.noise import Noise
 from ranlab.problems.scheduling.cell import harq
 from ranlab.problems.scheduling.cell.adaptation import UPLINK
 from ranlab.problems.scheduling.cell.allocator import NOBODY, Grants, Offer
+from ranlab.problems.scheduling.cell.channels import Snapshot
 from ranlab.problems.scheduling.cell.harq import Blocks
 from ranlab.problems.scheduling.cell.observe import observe
 from ranlab.problems.scheduling.cell.packets import Ledger, Verdict
@@ -85,11 +86,11 @@ def end_slot(cell: Cell, slot: OpenSlot, grants: Grants) -> tuple[CellState, Out
         slot.retries, start=users.sent, payload_bits=sent_bits, block_bits=block_bits, mcs=mcs
     )
     owner = jnp.where(slot.offer.free, grants.owner, row(state.harq_owner, slot.process))
-    channel = cell.channels.at(users.noise, users.tracks, state.slot)
+    channel = _channel_at(cell, state, state.slot)
     blocks = harq.transmit(
         where(grants.prbs > 0, fresh, slot.retries),
         owner=owner,
-        sinr=cell.channels.snr_of_owners(channel.over(state.noise_rise), owner),
+        sinr=cell.channels.snr_of_owners(channel, owner),
         symbols=cell.adaptation.rbg_prbs * cell.adaptation.symbols_per_prb[slot.offer.kind],
         beta=cell.adaptation.beta,
         luck=users.noise.uniform("decoding", state.slot),
@@ -182,12 +183,16 @@ def _change_users(cell: Cell, state: CellState) -> tuple[CellState, Array | int]
     return state, jnp.where(changed, held_bits, 0)
 
 
+def _channel_at(cell: Cell, state: CellState, slot: Array) -> Snapshot:
+    """A user's walk, or its window of a trace, starts when the user arrives."""
+    own_slot = slot - state.visits.since_slot if cell.users_change else slot
+    return cell.channels.at(state.users.noise, state.users.tracks, own_slot).over(state.noise_rise)
+
+
 def _report_cqi(cell: Cell, state: CellState) -> CellState:
     def measure() -> tuple[Array, Array]:
-        then = cell.channels.at(
-            state.users.noise, state.users.tracks, state.slot - cell.cqi_delay_slots
-        )
-        sinr = cell.channels.snr_everywhere(then.over(state.noise_rise), cell.rbgs)
+        then = _channel_at(cell, state, state.slot - cell.cqi_delay_slots)
+        sinr = cell.channels.snr_everywhere(then, cell.rbgs)
         return cell.adaptation.report(jnp.where(state.visits.active[:, None], sinr, 0))
 
     due = state.slot % cell.cqi_period_slots == 0

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax.scipy.special import ndtr, ndtri
+from jax.scipy.special import erf, erfinv
 from jaxtyping import Array, Bool, Float, Int
 
 from ranlab.core.arrays import where
@@ -98,7 +98,8 @@ class Frames(Source):
 
     def packet(self, noise: Noise, recordings: Recordings | None, n: Array) -> tuple[Burst, Array]:
         def truncated(name: str, counter: Array, limit: Array | float) -> Array:
-            return ndtri(noise.uniform(name, counter, ndtr(-limit), ndtr(limit)))
+            edge = erf(limit / 2**0.5)
+            return 2**0.5 * erfinv(noise.uniform(name, counter, -edge, edge))
 
         p_frame = (n + noise.integer("first frame", self.gop_frames)) % self.gop_frames != 0
         spread = self.size_std * truncated("size", n, 0.5 / jnp.maximum(self.size_std, 0.1))
@@ -148,7 +149,8 @@ class Traffic(eqx.Module):
             n = schedule.next_packet
             new, gap = self.sources.ask(lambda source: source.packet(noise, self.recordings, n))
             bits = jnp.minimum(burst.bits + new.bits, _MOST_BITS_PER_SLOT)
-            added = Burst(burst.packets + new.packets, bits, new.dependent)
+            dependent = new.dependent & (burst.dependent | (burst.packets == 0))
+            added = Burst(burst.packets + new.packets, bits, dependent)
             moved = Schedule(schedule.wait_slots + gap, n + 1)
             return where(schedule.wait_slots < 1, (moved, added), carry)
 
