@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from ranlab.core.policy import Tune as Tune
     from ranlab.experiment.compare import compare as compare
     from ranlab.experiment.comparison import Comparison as Comparison
+    from ranlab.experiment.policies import load_policy as load_policy
     from ranlab.experiment.run_folder import load_run as load_run
+    from ranlab.experiment.training import train as train
     from ranlab.problems.scheduling import rules as rules
     from ranlab.problems.scheduling.view import CellView as CellView
     from ranlab.radio import nr as nr
@@ -24,9 +26,11 @@ _HOMES = {
     "Policy": "core.policy:Policy",
     "Tune": "core.policy:Tune",
     "compare": "experiment.compare:compare",
+    "load_policy": "experiment.policies:load_policy",
     "load_run": "experiment.run_folder:load_run",
     "nr": "radio.nr",
     "rules": "problems.scheduling.rules",
+    "train": "experiment.training:train",
 }
 __all__ = list(_HOMES)
 

@@ -11,7 +11,7 @@ import typer
 import ranlab
 
 app = typer.Typer(
-    help="Compare radio resource controllers on your own network.",
+    help="Compare and train radio resource controllers on your own network.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -27,8 +27,8 @@ Policies = Annotated[
         "--policy",
         "-p",
         metavar="P",
-        help="A name (pf), a name with parameters (exp-rule:gain=4), or your own code "
-        "(my_rule.py:priority). Repeat it. By default, a set that suits the scenario.",
+        help="A name (pf), a name with parameters (exp-rule:gain=4), a trained file, or your "
+        "own code (my_rule.py:priority). Repeat it. By default, a set that suits the scenario.",
     ),
 ]
 Settings = Annotated[
@@ -67,7 +67,7 @@ def _overrides(settings: list[str] | None) -> dict[str, Any]:
 
 @app.command("list")
 def list_(as_json: Json = False) -> None:
-    """List the built-in scenarios and policies."""
+    """List the built-in scenarios, policies and training methods."""
     from ranlab.cli.printing import print_catalogue
     from ranlab.experiment.catalogue import catalogue
 
@@ -117,4 +117,49 @@ def compare(
             out=out,
             overwrite=overwrite,
         )
+    print_result(result, out, as_json)
+
+
+@app.command()
+def train(
+    scenario: Scenario,
+    method: Annotated[
+        str | None, typer.Option(metavar="M", help="See `ranlab list`. By default, the best.")
+    ] = None,
+    rounds: Annotated[
+        int | None, typer.Option(metavar="N", help="How long to train. The method has a default.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            metavar="P", help="A trained policy to go on from, or a rule to imitate first."
+        ),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from --out, or from the latest such run.")
+    ] = False,
+    policies: Policies = None,
+    episodes: Episodes = 64,
+    seed: Seed = 0,
+    settings: Settings = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Train a policy, then compare it with the tuned rules on unseen episodes."""
+    from ranlab.cli.printing import print_result
+    from ranlab.experiment.run_folder import fresh_folder
+    from ranlab.experiment.scenarios import load_case
+    from ranlab.experiment.training import Training
+
+    with redirect_stdout(sys.stderr):
+        case = load_case(scenario, _overrides(settings))
+        run = Training.plan(case, method, rounds, start, policies, episodes, seed)
+        out = out or (run.folder_to_resume() if resume else fresh_folder(case.name))
+        try:
+            policy, curve = run.fit(out, resume=resume, overwrite=overwrite, show=True)
+            result = run.judge(policy, curve, out, show=True)
+        except KeyboardInterrupt:
+            print(f"Stopped. To go on, repeat the command with --resume --out {out}")
+            raise
     print_result(result, out, as_json)

@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ranlab.experiment.comparison import Comparison
+from ranlab.experiment.comparison import CURVE, POLICY, Comparison
 
 
 def _console() -> Console:
@@ -52,6 +52,8 @@ def print_result(result: Comparison, folder: Path, as_json: bool) -> None:
         if run.tuned:
             values = ",".join(f"{name}={run.parameters[name]:.9g}" for name in run.tuned)
             console.print(f"Tuned: {label}{',' if '=' in label else ':'}{values}", soft_wrap=True)
+    if CURVE in result.tables:
+        console.print(f"Policy: {folder / POLICY}", soft_wrap=True)
     console.print(f"Report, with all intervals: {folder / 'report.html'}", soft_wrap=True)
 
 

@@ -1,6 +1,7 @@
 """What every scenario file is made of."""
 
 import os
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
@@ -77,13 +78,16 @@ class Between:
 
     def _parse(self, value: Any) -> tuple[float, float]:
         pair = value if isinstance(value, list | tuple) else (value, value)
-        if len(pair) != 2 or any(type(end) not in (int, float) for end in pair):
+        if len(pair) != 2 or any(
+            isinstance(end, bool) or not isinstance(end, Real) for end in pair
+        ):
             raise ValueError(f"must be a number or a pair [low, high], not {value!r}")
         if not all(self.least <= end <= self.most for end in pair):
             raise ValueError(f"must lie between {self.least:g} and {self.most:g}, not {value!r}")
         if pair[0] > pair[1]:
             raise ValueError(f"must give the low end first, as [{pair[1]}, {pair[0]}]")
-        return pair[0], pair[1]
+        low, high = (end if type(end) is int else float(end) for end in pair)
+        return low, high
 
 
 Span = tuple[float, float]

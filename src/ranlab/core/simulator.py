@@ -46,7 +46,10 @@ class Simulator(eqx.Module):
 
     @abstractmethod
     def empty_tally(self, episodes: int) -> Any:
-        """Zeros to record into. The tallies of consecutive stretches add up, leaf by leaf."""
+        """Zeros to record into. The tallies of consecutive stretches add up, leaf by leaf.
+
+        A tally's field `faults` counts each episode's steps in which the policy gave NaN.
+        """
 
     @abstractmethod
     def record(self, tally: Any, outcome: Any) -> Any:

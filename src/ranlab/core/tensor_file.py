@@ -14,6 +14,8 @@ import safetensors.numpy
 from ranlab.core.errors import InputError
 
 MAX_BYTES = 500_000_000
+DRAFT = ".writing-"
+"""How the name of anything half-written starts."""
 
 
 def write_tensors(
@@ -26,7 +28,7 @@ def write_tensors(
 
 def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
+    draft = path.with_name(DRAFT + path.name)
     try:
         with draft.open("wb") as file:
             file.write(content)

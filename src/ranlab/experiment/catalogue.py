@@ -15,6 +15,7 @@ def catalogue() -> dict[str, dict[str, dict[str, str]]]:
                 for path in sorted(problem.scenario_folder.glob("*.toml"))
             },
             "policies": {name: _line(policy) for name, policy in problem.policies().items()},
+            "methods": {name: method.description for name, method in problem.methods.items()},
         }
         for name, problem in problems().items()
     }

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ranlab.core.errors import InputError
+from ranlab.core.network import Network
 from ranlab.core.policy import Policy
 from ranlab.core.problem import Setup
 from ranlab.core.rollout import Rollouts, batch_size
@@ -50,10 +51,10 @@ def compare(
         progress: Show progress on stderr.
     """
     case = load_case(scenario, overrides)
-    if isinstance(policies, str | Policy) or callable(policies):
-        policies = [policies]
     entrants = resolve(case.problem, policies or case.problem.default_policies(case.scenario))
-    check_run(episodes, seed, out, overwrite)
+    check_run(episodes, seed)
+    if out is not None:
+        check_writable(Path(out), overwrite)
     episodes, seed = int(episodes), int(seed)
     setup = case.problem.setup(case.scenario, Split.EVALUATION if tune else None)
     result = evaluate(case, setup, entrants, episodes=episodes, seed=seed, tune=tune, show=progress)
@@ -63,7 +64,7 @@ def compare(
     return result
 
 
-def check_run(episodes: int, seed: int, out: str | Path | None, overwrite: bool) -> None:
+def check_run(episodes: int, seed: int) -> None:
     """Refuse now what would otherwise fail after the work is done."""
     for name, value in (("episodes", episodes), ("seed", seed)):
         if not isinstance(value, Integral):
@@ -71,11 +72,9 @@ def check_run(episodes: int, seed: int, out: str | Path | None, overwrite: bool)
     if not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes must lie between 1 and {MAX_EPISODES:,}, not {episodes}.")
     check_seed(seed)
-    if out is not None:
-        check_writable(Path(out), overwrite)
 
 
-def _check_size(case: Case, setup: Setup, policies: int, episodes: int) -> None:
+def check_size(case: Case, setup: Setup, policies: int, episodes: int) -> None:
     if setup.simulator.size > MAX_STEP_SIZE:
         raise InputError(
             f"{case.name} is too large: a step works on {setup.simulator.size:,} numbers, and the "
@@ -99,7 +98,7 @@ def evaluate(
     tune: bool,
     show: bool,
 ) -> Comparison:
-    _check_size(case, setup, len(entrants), episodes)
+    check_size(case, setup, len(entrants), episodes)
     use_compile_cache()
     rehearse(setup.simulator, entrants)
     policies = (
@@ -137,6 +136,7 @@ def evaluate(
             steps=episodes * setup.scored_steps,
             run_s=sum(s for job, (_, s) in zip(jobs, results, strict=True) if job[0] == label),
             compile_s=rollouts.compile_s,
+            learned=isinstance(policy, Network),
         )
         for label, policy in policies.items()
     }
@@ -152,6 +152,6 @@ def _tuned(case: Case, entrants: Mapping[str, Entrant], seed: int, show: bool) -
     from ranlab.experiment.tuning import tune  # scipy.stats is slow to import.
 
     setup = case.problem.setup(case.scenario, Split.TRAINING)
-    _check_size(case, setup, 1, 1)
+    check_size(case, setup, 1, 1)
     with stage("Tuning on training episodes", show) as advance:
         return tune(setup.simulator, entrants, seed, advance)

@@ -15,6 +15,10 @@ from ranlab.experiment.provenance import InputFile
 from ranlab.experiment.scenarios import Case
 from ranlab.experiment.statistics import paired_differences, summarise
 
+TRAINED = "trained"
+POLICY = "policy.safetensors"
+CURVE = "learning_curve"
+
 
 @dataclass(frozen=True)
 class PolicyRun:
@@ -26,6 +30,8 @@ class PolicyRun:
     run_s: float
     compile_s: float
     """All policies compile together, so they share this figure."""
+    learned: bool = False
+    """A trained network, as opposed to a rule."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,21 +91,35 @@ class Comparison:
         best, *others = self.ranking
         if not others:
             return f"{best} scores {self.summary.loc[best, 'score']:.4f}."
-        gaps = self.differences(best).xs("score", level="metric").loc[others]
-        if gaps["high"].isna().all():
+        if self.episodes == 1:
             return f"{best} scores highest, but one episode allows no interval, and so no claim."
-        level = list(gaps.index[~(gaps["high"] < 0)])
-        rival = (level or others)[0]
-        mean, high, low = (0 - gaps.loc[rival, end] for end in ("mean", "low", "high"))
-        lead = (
-            f"by {mean:.4f} (95% interval {low:.4f} to {high:.4f}, {self.episodes} paired episodes)"
-        )
-        if level:
+        rules = [label for label in self.ranking if not self.policies[label].learned]
+        if CURVE in self.tables and rules:
+            wins, margin = self._lead(TRAINED, rules[0])
+            if wins:
+                return f"The trained policy beats the best tuned rule, {rules[0]}, by {margin}."
+            return (
+                f"The trained policy is no better than the best tuned rule, {rules[0]}: "
+                f"the difference in score is {margin}."
+            )
+        if level := [label for label in others if not self._lead(best, label)[0]]:
             return (
                 f"No clear winner: {best} scores highest, but cannot be told apart from "
-                f"{', '.join(level)}. It leads {rival} {lead}."
+                f"{', '.join(level)}. It leads {level[0]} by {self._lead(best, level[0])[1]}."
             )
-        return f"{best} is best. It beats the next, {rival}, {lead}."
+        return (
+            f"{best} is best. It beats the next, {others[0]}, by {self._lead(best, others[0])[1]}."
+        )
+
+    def _lead(self, label: str, rival: str) -> tuple[bool, str]:
+        """Whether the paired interval of the score's difference lies above zero, and its text."""
+        rows = self.tables["episodes"]
+        rows = rows[(rows["group"] == EVERYONE) & rows["policy"].isin([label, rival])]
+        gaps = paired_differences(rows[["policy", "episode", "score"]], rival)
+        mean, low, high = gaps.loc[(label, "score")]
+        spec = "z" + self.metrics["score"].format
+        interval = f"95% interval {low:{spec}} to {high:{spec}}, {self.episodes} paired episodes"
+        return low > 0, f"{mean:{spec}} ({interval})"
 
     @property
     def caveats(self) -> list[str]:

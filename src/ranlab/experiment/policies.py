@@ -12,14 +12,17 @@ from typing import Any
 import jax
 
 from ranlab.core.errors import InputError, suggest
+from ranlab.core.network import Network, load_network
 from ranlab.core.policy import Policy, Rule, explain
 from ranlab.core.problem import Problem
+from ranlab.core.registry import problems
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.core.simulator import Simulator
 
-PolicyLike = str | Policy | Callable[..., Any]
+PolicyLike = str | Path | Policy | Callable[..., Any]
 
 _OWN_CODE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>[^:=]*)(?::(?P<settings>.*))?)?")
+_TRAINED = re.compile(r"(?P<file>.+?\.safetensors)(?::(?P<settings>.*))?")
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,11 @@ def resolve(
     """Keyed by the text as typed, a function's name, or the keys of a mapping."""
     if isinstance(policies, Mapping):
         return {str(label): _entrant(problem, policy) for label, policy in policies.items()}
+    if isinstance(policies, str | Policy) or callable(policies):
+        policies = [policies]
     entrants: dict[str, Entrant] = {}
     for policy in policies:
-        label = policy if isinstance(policy, str) else _name_of(policy)
+        label = str(policy) if isinstance(policy, str | Path) else _name_of(policy)
         if label in entrants and not isinstance(policy, str):
             raise InputError(f"Two policies are called '{label}'. Pass a dict to name them.")
         entrants[label] = _entrant(problem, policy)
@@ -99,18 +104,40 @@ def _as_policy(source: Any, label: str) -> Policy:
         raise InputError(f"Policy {label}: {_explain(error, source)}") from error
 
 
+def load_policy(path: str | Path) -> Network:
+    """Open a policy that `ranlab train` or `policy.save` wrote."""
+    return load_network(Path(path), [kind for p in problems().values() for kind in p.networks])
+
+
 def _entrant(problem: Problem, spec: PolicyLike) -> Entrant:
+    entrant = _parse(problem, str(spec) if isinstance(spec, Path) else spec)
+    if isinstance(entrant.policy, Network) and not isinstance(
+        entrant.policy, tuple(problem.networks)
+    ):
+        name = spec if isinstance(spec, str | Path) else "This policy"
+        raise InputError(
+            f"{name} was trained for the problem {entrant.policy.problem}, and cannot run on this "
+            "scenario's. Train one on this scenario."
+        )
+    return entrant
+
+
+def _parse(problem: Problem, spec: PolicyLike) -> Entrant:
     if isinstance(spec, Policy) or callable(spec):
         return Entrant(_as_policy(spec, _name_of(spec)))
     if not isinstance(spec, str):
         raise InputError(f"A policy is a name, a function or a Policy, not {spec!r}.")
+    name, _, settings = spec.partition(":")
     if own := _OWN_CODE.fullmatch(spec):
         policy, settings = _own_policy(Path(own["file"]), own["name"]), own["settings"] or ""
-    else:
-        name, _, settings = spec.partition(":")
-        if name not in problem.policies():
-            raise InputError(f"Unknown policy '{name}'. {suggest(name, problem.policies())}")
+    elif trained := _TRAINED.fullmatch(spec):
+        policy, settings = load_policy(trained["file"]), trained["settings"] or ""
+    elif name in problem.policies():
         policy = problem.policies()[name]
+    elif Path(name).is_file():
+        policy = load_policy(name)
+    else:
+        raise InputError(f"Unknown policy '{name}'. {suggest(name, problem.policies())}")
     try:
         values = _settings(settings)
         return Entrant(policy.with_parameters(values), frozenset(values))

@@ -2,19 +2,18 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import Progress as Bar
 
-from ranlab.core.rollout import Progress
-
 _LOG_EVERY_S = 10
 
 
 @contextmanager
-def stage(title: str, show: bool) -> Iterator[Progress]:
+def stage(title: str, show: bool) -> Iterator[Callable[..., None]]:
+    """Yields a function to call with each further share done, and perhaps a note."""
     console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
     live = console.is_interactive or console.is_jupyter
     logged, lock = time.monotonic(), threading.Lock()
@@ -23,12 +22,12 @@ def stage(title: str, show: bool) -> Iterator[Progress]:
         if not live:
             console.print(f"{title}...")
 
-        def advance(share: float) -> None:
+        def advance(share: float, note: str = "") -> None:
             nonlocal logged
-            bar.advance(task, share)
+            bar.update(task, advance=share, description=f"{title} {note}".strip())
             with lock:
                 if not live and time.monotonic() - logged > _LOG_EVERY_S:
                     logged = time.monotonic()
-                    console.print(f"{title}: {bar.tasks[0].percentage:.0f}%")
+                    console.print(f"{title}: {bar.tasks[0].percentage:.0f}% {note}".strip())
 
         yield advance

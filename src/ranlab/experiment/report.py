@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 
 import jinja2
@@ -15,7 +16,8 @@ import pandas as pd
 from ranlab.core import plotting
 from ranlab.core.problem import Metric, Plot
 from ranlab.core.schema import EVERYONE
-from ranlab.experiment.comparison import Comparison
+from ranlab.experiment.comparison import CURVE, POLICY, TRAINED, Comparison
+from ranlab.experiment.learning_curve import learning_curve
 from ranlab.experiment.toml_text import to_toml
 
 _FOLDERS_OF_PATH = re.compile(r'(?<=^path = ")[^"\n]*[/\\]', re.MULTILINE)
@@ -39,6 +41,9 @@ def write_report(result: Comparison, folder: Path) -> None:
     problem, scenario = result.case.problem, result.case.scenario
     with plotting.style():
         plots = problem.plots(scenario, result.summary.loc[result.ranking], result.tables)
+        if CURVE in result.tables:
+            look = plotting.looks(result.ranking)[TRAINED]
+            plots = chain([learning_curve(result.tables[CURVE], look)], plots)
         figures = [(plot, _save(plot, folder / "figures")) for plot in plots]
 
     headline = {name: m for name, m in result.metrics.items() if m.headline}
@@ -148,7 +153,17 @@ def _cell(mean: float, low: float, high: float, spec: str, mark: str) -> Cell:
 def _runs_from_shell(result: Comparison) -> bool:
     """A function or a label that was passed in Python has no name on the command line."""
     known = result.case.problem.policies()
-    return all(label.partition(":")[0] in known or ".py:" in label for label in result.policies)
+    return all(
+        spec.partition(":")[0] in known or ".py:" in spec or ".safetensors" in spec
+        for spec in _specs(result)
+    )
+
+
+def _specs(result: Comparison) -> Iterator[str]:
+    for label, run in result.policies.items():
+        if label == TRAINED and CURVE in result.tables:
+            label = ":".join([POLICY, *(f"{k}={v:g}" for k, v in run.parameters.items())])
+        yield label
 
 
 def _command(result: Comparison) -> Iterator[str]:
@@ -156,5 +171,5 @@ def _command(result: Comparison) -> Iterator[str]:
     yield from ("--episodes", str(result.episodes), "--seed", str(result.seed))
     if result.tune:
         yield "--tune"
-    for label in result.policies:
-        yield from ("-p", label)
+    for spec in _specs(result):
+        yield from ("-p", spec)

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import tempfile
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import datetime
@@ -12,14 +13,14 @@ from pathlib import Path
 import pandas as pd
 
 from ranlab.core.errors import InputError
-from ranlab.experiment.comparison import Comparison, PolicyRun
+from ranlab.core.tensor_file import DRAFT
+from ranlab.experiment.comparison import CURVE, Comparison, PolicyRun
 from ranlab.experiment.provenance import InputFile
 from ranlab.experiment.scenarios import Case, load_case
 from ranlab.experiment.toml_text import to_toml
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
-_STAGING = ".writing-"
 
 
 def fresh_folder(name: str) -> Path:
@@ -27,13 +28,16 @@ def fresh_folder(name: str) -> Path:
     return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
 
 
-def check_writable(folder: Path, overwrite: bool) -> None:
+def check_writable(folder: Path, overwrite: bool, beside: Collection[str] = ()) -> None:
+    """`beside` names files that the same run has put there already."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(
             f"Cannot write to {folder}: {existing} is not a folder that you can write."
         )
-    if existing != folder or all(path.name.startswith(_STAGING) for path in folder.iterdir()):
+    if existing != folder or all(
+        path.name in beside or path.name.startswith(DRAFT) for path in folder.iterdir()
+    ):
         return
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} already exists, and holds other files. Choose a new folder.")
@@ -42,11 +46,13 @@ def check_writable(folder: Path, overwrite: bool) -> None:
     _manifest(folder)
 
 
-def save_run(result: Comparison, folder: Path, overwrite: bool) -> None:
+def save_run(
+    result: Comparison, folder: Path, overwrite: bool, beside: Collection[str] = ()
+) -> None:
     """An earlier run is touched only once the new one is written in full."""
-    check_writable(folder, overwrite)
+    check_writable(folder, overwrite, beside)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as name:
+    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder) as name:
         new, old = Path(name, "new"), Path(name, "old")
         new.mkdir()
         files = _write(result, new)
@@ -116,6 +122,8 @@ def _write(result: Comparison, folder: Path) -> list[str]:
     _write_csv(result.differences().assign(minus=result.ranking[0]), folder / "differences.csv")
     for name, table in result.tables.items():
         table.to_parquet(folder / f"{name}.parquet", index=False)
+    if CURVE in result.tables:
+        result.tables[CURVE].to_csv(folder / f"{CURVE}.csv", index=False)
     write_report(result, folder)
     files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
     manifest = {

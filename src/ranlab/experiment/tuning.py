@@ -11,7 +11,7 @@ from ranlab.core.errors import InputError
 from ranlab.core.policy import Policy
 from ranlab.core.rollout import Progress, Rollouts, batch_size
 from ranlab.core.seeds import Split, episode_keys
-from ranlab.core.simulator import Simulator
+from ranlab.core.simulator import NOTHING_TO_SCORE, Simulator
 from ranlab.experiment.policies import Entrant
 
 TUNING_EPISODES = 32
@@ -71,10 +71,7 @@ def tune(
         )
         scores = np.reshape([score for score, _ in results], (len(candidates), -1))
         if np.isnan(scores).all():
-            raise InputError(
-                "There is nothing to tune for: no term of the score applies to this scenario's "
-                "users. Give one a weight in the [objective] table."
-            )
+            raise InputError(NOTHING_TO_SCORE)
         for (label, policy), score in zip(candidates, np.nanmean(scores, 1), strict=True):
             if score > best_score[label]:
                 best[label], best_score[label] = policy, score

@@ -97,6 +97,24 @@ def edf(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
     return _or_best_effort(cell, _on_every_rbg(cell, 1 / left_s), best_effort_weight)
 
 
+def deadline_index(
+    cell: CellView,
+    best_effort_weight: Weight = 1.0,
+    gain: Annotated[Scalar, Tune(1, 1000)] = 30.0,
+    power: Annotated[Scalar, Tune(0.5, 10)] = 3.0,
+) -> Priority:
+    """Wait for good RBGs until the deadline nears: (1 + gain·(d/D)^power)·(u/ū)·p.
+
+    u is the part of r that the queue can fill, and ū its mean over the RBGs. p is the going price
+    of an RBG: the mean over the RBGs of the highest P among the users without a deadline.
+    """
+    elastic = (cell.queue_bits > 0) & ~cell.has_deadline
+    price = jnp.where(elastic[:, None], proportional_fair(cell), 1e-6).max(0).mean()
+    useful = jnp.minimum(cell.rate_mbps, cell.queue_bits[:, None] / (cell.slot_ms * 1e3))
+    urgency = (1 + gain * _budget_used(cell) ** power) / jnp.maximum(useful.mean(1), 1e-9)
+    return _or_best_effort(cell, price * urgency[:, None] * useful, best_effort_weight)
+
+
 def barrier(
     cell: CellView,
     best_effort_weight: Weight = 1.0,
@@ -190,6 +208,7 @@ RULES: dict[str, Callable[..., Priority]] = {
     "exp-rule": exp_rule,
     "log-rule": log_rule,
     "edf": edf,
+    "deadline-index": deadline_index,
     "barrier": barrier,
     "rad": rad,
     "token": token,

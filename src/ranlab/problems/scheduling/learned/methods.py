@@ -66,7 +66,7 @@ METHODS = {
     "es": Method("Evolution strategies on the scenario's own score.", 100, evolution),
     "es-wide": Method(
         "The same over a wide random mix of cells, whatever the scenario. It made `learned`.",
-        300,
+        150,
         wide_evolution,
     ),
 }

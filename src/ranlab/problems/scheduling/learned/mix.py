@@ -15,14 +15,14 @@ from ranlab.problems.scheduling.schema.cell import CellTable
 SHAPES: list[tuple[int, dict[str, Any]]] = [
     (20, {"bandwidth_mhz": 10, "scs_khz": 15}),
     (5, {"bandwidth_mhz": 5, "scs_khz": 15}),
-    (32, {"bandwidth_mhz": 20, "scs_khz": 30, "tdd_pattern": "DDDSU"}),
+    (24, {"bandwidth_mhz": 20, "scs_khz": 30, "tdd_pattern": "DDDSU"}),
     (10, {"bandwidth_mhz": 20, "scs_khz": 15, "delay_spread_ns": 30}),
-    (64, {"bandwidth_mhz": 100, "scs_khz": 30, "mcs_table": 2}),
+    (40, {"bandwidth_mhz": 100, "scs_khz": 30, "mcs_table": 2}),
     (16, {"bandwidth_mhz": 40, "scs_khz": 30, "cqi_report": "wideband", "layers": 2}),
     (64, {"bandwidth_mhz": 20, "scs_khz": 15}),
     (8, {"bandwidth_mhz": 50, "scs_khz": 60, "delay_spread_ns": 100}),
     (12, {"bandwidth_mhz": 5, "scs_khz": 15, "allocation": "prb"}),
-    (24, {"bandwidth_mhz": 100, "scs_khz": 120, "tdd_pattern": "DDDSU", "delay_spread_ns": 60}),
+    (12, {"bandwidth_mhz": 100, "scs_khz": 120, "tdd_pattern": "DDDSU", "delay_spread_ns": 60}),
 ]
 LONGEST_QUEUE = 7
 
@@ -77,7 +77,7 @@ def random_scenario(shape: int, rng: np.random.Generator) -> SchedulingScenario:
     return SchedulingScenario.model_validate(
         {
             "problem": "scheduling",
-            "duration_s": 0.5 * pace,
+            "duration_s": 0.4 * pace,
             "warmup_s": 0.1 * pace,
             "cell": keys,
             "users": [g | {"name": str(i), "channel": channel} for i, g in enumerate(groups)],

@@ -1,0 +1,255 @@
+"""Trains a policy, then compares it with the tuned rules on episodes that it has not seen."""
+
+import hashlib
+import sys
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from ranlab.core.errors import InputError, suggest
+from ranlab.core.learner import Learner
+from ranlab.core.network import Network
+from ranlab.core.policy import Policy
+from ranlab.core.problem import Setup
+from ranlab.core.rollout import Rollouts, batch_size
+from ranlab.core.seeds import Split, episode_keys
+from ranlab.core.simulator import NOTHING_TO_SCORE, Simulator
+from ranlab.experiment.checkpoints import CHECKPOINT, Checkpoint, latest_run
+from ranlab.experiment.compare import check_run, check_size, evaluate
+from ranlab.experiment.comparison import CURVE, POLICY, TRAINED, Comparison
+from ranlab.experiment.compile_cache import use_compile_cache
+from ranlab.experiment.policies import Entrant, PolicyLike, rehearse, resolve
+from ranlab.experiment.progress import stage
+from ranlab.experiment.provenance import describe_inputs
+from ranlab.experiment.run_folder import check_writable, save_run
+from ranlab.experiment.scenarios import Case, ScenarioLike, load_case
+
+MAX_ROUNDS = 1_000_000
+_CURVE_POINTS = 20
+_CURVE_EPISODES = 32
+
+
+def train(
+    scenario: ScenarioLike,
+    method: str | None = None,
+    *,
+    rounds: int | None = None,
+    start: PolicyLike | None = None,
+    baselines: Iterable[PolicyLike] | Mapping[str, PolicyLike] | None = None,
+    episodes: int = 64,
+    seed: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Network:
+    """Train a policy for a scenario's objective, and print how it compares with the tuned rules.
+
+    Args:
+        scenario: A built-in name, a TOML file, or the same keys as a dict.
+        method: See `ranlab list`. By default, the problem's best.
+        rounds: How long to train. By default, what suits the method.
+        start: A trained policy to go on from, or any other policy to imitate first.
+        baselines: What to tune and compare with. By default, a set that suits the scenario.
+        episodes: Evaluation episodes for that comparison.
+        out: A folder for the checkpoint, the policy and the report.
+        resume: Go on from the checkpoint in `out`.
+    """
+    if resume and out is None:
+        raise InputError("To resume, pass the run's folder as `out`.")
+    run = Training.plan(
+        load_case(scenario, overrides), method, rounds, start, baselines, episodes, seed
+    )
+    folder = None if out is None else Path(out)
+    policy, curve = run.fit(folder, resume=resume, overwrite=overwrite, show=progress)
+    if folder is not None or progress:
+        result = run.judge(policy, curve, folder, show=progress)
+        if progress:
+            print(result, file=sys.stderr)
+    return policy
+
+
+@dataclass(frozen=True)
+class Training:
+    """A training run whose inputs have been checked, so that no mistake costs its minutes."""
+
+    case: Case
+    method: str
+    rounds: int
+    seed: int
+    start: Policy | None
+    baselines: dict[str, Entrant]
+    episodes: int
+    training: Setup
+    evaluation: Setup
+
+    @staticmethod
+    def plan(
+        case: Case,
+        method: str | None,
+        rounds: int | None,
+        start: PolicyLike | None,
+        baselines: Iterable[PolicyLike] | Mapping[str, PolicyLike] | None,
+        episodes: int,
+        seed: int,
+    ) -> "Training":
+        problem = case.problem
+        if not problem.methods:
+            raise InputError(f"The problem {case.scenario.problem} has nothing to train.")
+        method = method or next(iter(problem.methods))
+        if method not in problem.methods:
+            raise InputError(f"Unknown method '{method}'. {suggest(method, problem.methods)}")
+        rounds = problem.methods[method].rounds if rounds is None else rounds
+        if not isinstance(rounds, Integral) or not 1 <= rounds <= MAX_ROUNDS:
+            raise InputError(
+                f"rounds must be a whole number from 1 to {MAX_ROUNDS:,}, not {rounds}."
+            )
+        check_run(episodes, seed)
+        entrants = resolve(problem, baselines or problem.default_policies(case.scenario))
+        if TRAINED in entrants:
+            raise InputError(f"The label '{TRAINED}' is kept for the new policy. Choose another.")
+        teacher = resolve(problem, {} if start is None else {"start": start})
+        setups = [problem.setup(case.scenario, s) for s in (Split.TRAINING, Split.EVALUATION)]
+        for setup in setups:
+            check_size(case, setup, len(entrants) + 1, episodes)
+        rehearse(setups[0].simulator, entrants | teacher)
+        policy = teacher["start"].policy if teacher else None
+        return Training(
+            case, method, int(rounds), int(seed), policy, entrants, int(episodes), *setups
+        )
+
+    def settings(self) -> dict[str, Any]:
+        start = (
+            self.start
+            and hashlib.sha256(
+                b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(self.start))
+                + Path(self.start.origin).name.encode()
+            ).hexdigest()
+        )
+        return {
+            "scenario": self.case.scenario.model_dump(mode="json"),
+            "trace": [file.sha256 for file in describe_inputs(self.training.inputs)],
+            "method": self.method,
+            "number of rounds": self.rounds,
+            "seed": self.seed,
+            "starting policy": start,
+        }
+
+    def folder_to_resume(self) -> Path:
+        return latest_run(self.settings())
+
+    def fit(
+        self, folder: Path | None, *, resume: bool, overwrite: bool, show: bool
+    ) -> tuple[Network, pd.DataFrame]:
+        """The policy and its learning curve. With a folder, every round ends in a checkpoint."""
+        stored = folder is not None and _check_folder(folder, resume, overwrite)
+        use_compile_cache()
+        problem = self.case.problem
+        network = (
+            self.start
+            if isinstance(self.start, Network)
+            else problem.networks[0].untrained(self.seed)
+        )
+        with stage("Compiling", show):
+            learner = problem.methods[self.method].learner(
+                self.case.scenario, network, self.rounds, self.seed
+            )
+            gauge = _Gauge(self.training.simulator, network, self.seed)
+        if self.start is not None and self.start is not network and not stored:
+            network = _run(
+                problem.imitation(self.case.scenario, network, self.start, self.seed), network, show
+            )
+        run = Checkpoint(self.settings(), learner.start(network))
+        if folder is not None and stored:
+            run = run.restored(folder)
+
+        def mark() -> None:
+            score = gauge.score(learner.network(run.state))
+            point = {"round": run.rounds_done, "steps": run.steps, "seconds": round(run.seconds, 2)}
+            run.curve.append(point | {"score": score})
+
+        if not run.curve:
+            mark()
+        with stage("Training", show) as advance:
+            advance(run.rounds_done / self.rounds)
+            for number in range(run.rounds_done, self.rounds):
+                began = time.perf_counter()
+                run.state, steps = jax.block_until_ready(learner.advance(run.state, number))
+                run.rounds_done, run.steps = number + 1, run.steps + steps
+                run.seconds += time.perf_counter() - began
+                if (
+                    number + 1
+                ) * _CURVE_POINTS // self.rounds > number * _CURVE_POINTS // self.rounds:
+                    mark()
+                if folder is not None:
+                    run.save(folder)
+                advance(1 / self.rounds, f"score {run.curve[-1]['score']:.4f}")
+        policy = jax.device_get(learner.network(run.state))
+        if folder is not None:
+            policy.save(folder / POLICY)
+        return policy, pd.DataFrame(run.curve)
+
+    def judge(
+        self, policy: Network, curve: pd.DataFrame, folder: Path | None, *, show: bool
+    ) -> Comparison:
+        """The policy runs as it was saved. Only the baselines are tuned."""
+        entrants = {TRAINED: Entrant(policy, frozenset(policy.parameters))} | self.baselines
+        options = {"episodes": self.episodes, "seed": self.seed}
+        result = evaluate(self.case, self.evaluation, entrants, tune=True, show=show, **options)
+        result = replace(result, tables=result.tables | {CURVE: curve})
+        if folder is not None:
+            with stage("Writing the report", show):
+                save_run(result, folder, overwrite=True, beside=(CHECKPOINT, POLICY))
+        return result
+
+
+def _check_folder(folder: Path, resume: bool, overwrite: bool) -> bool:
+    """Whether there is a checkpoint to resume from."""
+    if resume and (folder / CHECKPOINT).exists():
+        check_writable(folder, overwrite=True, beside=(CHECKPOINT, POLICY))
+        return True
+    if not overwrite and (folder / CHECKPOINT).exists():
+        raise InputError(
+            f"{folder} already holds a training run. Go on with --resume, choose a new folder, "
+            "or use --overwrite."
+        )
+    ours = (CHECKPOINT, POLICY) if (folder / CHECKPOINT).exists() else ()
+    check_writable(folder, overwrite, beside=ours)
+    return False
+
+
+def _run(learner: Learner, network: Network, show: bool) -> Network:
+    state = learner.start(network)
+    with stage("Imitating the starting policy", show) as advance:
+        for number in range(learner.rounds):
+            state, _ = jax.block_until_ready(learner.advance(state, number))
+            advance(1 / learner.rounds)
+    return learner.network(state)
+
+
+class _Gauge:
+    """Scores the policy on a fixed set of training episodes, for the learning curve."""
+
+    def __init__(self, simulator: Simulator, network: Network, seed: int) -> None:
+        batch = batch_size(simulator, _CURVE_EPISODES)
+        self._simulator, self._rollouts = simulator, Rollouts(simulator, [network], batch)
+        self._keys = [
+            episode_keys(seed, Split.TRAINING, first, batch)
+            for first in range(0, _CURVE_EPISODES, batch)
+        ]
+
+    def score(self, network: Network) -> float:
+        jobs = [(network, keys) for keys in self._keys]
+        results = self._rollouts.run(jobs, lambda _, tally: self._simulator.score(tally))
+        scores = np.concatenate([scores for scores, _ in results])
+        if np.isnan(scores).all():
+            raise InputError(NOTHING_TO_SCORE)
+        return float(np.nanmean(scores))
