@@ -37,7 +37,7 @@ class Noise(eqx.Module):
 
     def fork(self, index: ArrayLike) -> "Noise":
         """The `index`-th child of every stream."""
-        return Noise(self.bits("fork low", index), self.bits("fork high", index))
+        return Noise(self.bits("fork", index), Noise(self.high, self.low).bits("fork", index))
 
     def bits(self, name: str, counter: ArrayLike = 0) -> UInt32[Array, "users episodes"]:
         inner = _scramble(self.low + jnp.asarray(counter).astype(jnp.uint32))

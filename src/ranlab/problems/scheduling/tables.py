@@ -9,6 +9,7 @@ import pandas as pd
 from ranlab.core.errors import InputError
 from ranlab.core.schema import EVERYONE
 from ranlab.problems.scheduling import score
+from ranlab.problems.scheduling.cell.adaptation import UPLINK
 from ranlab.problems.scheduling.objectives import NGMN_POINTS, OBJECTIVES
 from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.score import mean_over, ratio
@@ -115,7 +116,9 @@ class _Batch:
         with np.errstate(divide="ignore"):
             best_effort_mbps = np.exp(mean_over(full, np.log(mbps)))
         offered_mbps = score.total_mbps(cell, tally, with_packets, "arrived_bits")
-        pattern = np.resize(np.roll(cell.slot_kinds, -cell.warmup_slots), int(tally.slots[0]))
+        downlink = np.roll(cell.slot_kinds, -cell.warmup_slots) != UPLINK
+        patterns, rest = divmod(int(tally.slots[0]), len(downlink))
+        offered_prbs = (patterns * downlink.sum() + downlink[:rest].sum()) * self.scenario.cell.prbs
         return {
             "score": score.of(self.simulator.objective, cell, tally, members),
             "throughput_mbps": score.total_mbps(cell, tally, members),
@@ -132,9 +135,7 @@ class _Batch:
             "offered_mbps": np.where(with_packets.any(), offered_mbps, np.nan),
             "throughput_p5_mbps": pd.DataFrame(mbps[members[:, 0]]).quantile(0.05).to_numpy(),
             "ngmn_fair": _ngmn_fair(full if full.any() else members, mbps),
-            "resource_share": total["prbs"]
-            / max(np.count_nonzero(pattern), 1)
-            / self.scenario.cell.prbs,
+            "resource_share": total["prbs"] / max(offered_prbs, 1),
         } | _met_shares(tally.group_slots[:, index])
 
 

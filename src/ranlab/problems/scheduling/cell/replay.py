@@ -1,5 +1,6 @@
 """Traces laid out for the compiled cell: their samples end to end, and windows to draw from."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -48,6 +49,7 @@ class Recorder:
 
     samples: list[np.ndarray] = field(default_factory=list)
     windows: list[Window] = field(default_factory=list)
+    _firsts: dict[bytes, int] = field(default_factory=dict)
 
     def add(
         self,
@@ -58,10 +60,13 @@ class Recorder:
     ) -> int:
         """Add one trace's samples and its windows. Returns the recording's number."""
         lengths = np.array([len(samples) for samples in segments])
-        firsts = sum(map(len, self.samples)) + np.cumsum(lengths) - lengths
+        digest = hashlib.sha256(b"".join(samples.tobytes() for samples in segments)).digest()
+        if digest not in self._firsts:  # Groups that replay one file share its samples.
+            self._firsts[digest] = sum(map(len, self.samples))
+            self.samples.extend(segments)
+        firsts = self._firsts[digest] + np.cumsum(lengths) - lengths
         window = Window(whole(firsts[segment]), whole(lengths[segment]), whole(start), real(offset))
         self.windows.append(window)
-        self.samples.extend(segments)
         return len(self.windows) - 1
 
     def finish(self) -> Recordings | None:
