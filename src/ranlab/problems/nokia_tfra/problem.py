@@ -1,0 +1,72 @@
+"""Nokia's task, as the shared verbs see it."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ranlab.core.environment import Environment
+from ranlab.core.errors import InputError
+from ranlab.core.learner import Learner
+from ranlab.core.network import Network
+from ranlab.core.policy import Policy
+from ranlab.core.problem import Plot, Problem, Setup
+from ranlab.core.seeds import Split
+from ranlab.problems.nokia_tfra.environment import PrbByPrb
+from ranlab.problems.nokia_tfra.methods import METHODS, imitation
+from ranlab.problems.nokia_tfra.metrics import METRICS, episode_table
+from ranlab.problems.nokia_tfra.network import IndexCorrector, pretrained
+from ranlab.problems.nokia_tfra.rules import RULES
+from ranlab.problems.nokia_tfra.simulator import NokiaCell, Tally
+from ranlab.problems.nokia_tfra.task import PRBS, NokiaScenario
+
+
+class NokiaProblem(Problem):
+    schema = NokiaScenario
+    scenario_folder = Path(__file__).parent / "scenarios"
+    metrics = METRICS
+    networks = (IndexCorrector,)
+    methods = METHODS
+
+    def setup(self, scenario: NokiaScenario, split: Split | None) -> Setup:
+        return Setup(NokiaCell(scenario), scenario.steps)
+
+    def policies(self) -> Mapping[str, Policy]:
+        return RULES | {"learned": pretrained()}
+
+    def default_policies(self, scenario: NokiaScenario) -> list[str]:
+        return list(self.policies())
+
+    def describe(self, scenario: NokiaScenario) -> str:
+        return (
+            f"Nokia's TimeFreqResourceAllocation-v0: {scenario.users} users of four classes share "
+            f"{PRBS} PRBs, in episodes of {scenario.steps:,} grants."
+        )
+
+    def tables(
+        self, scenario: NokiaScenario, simulator: NokiaCell, tally: Tally
+    ) -> dict[str, pd.DataFrame]:
+        return {"episodes": episode_table(tally, scenario.steps)}
+
+    def plots(
+        self, scenario: NokiaScenario, summary: pd.DataFrame, tables: Mapping[str, pd.DataFrame]
+    ) -> Iterator[Plot]:
+        from ranlab.problems.nokia_tfra.plots import plots  # Matplotlib is slow to import.
+
+        return plots(summary, tables["episodes"])
+
+    def imitation(
+        self, scenario: NokiaScenario, student: Network, teacher: Policy, seed: int
+    ) -> Learner:
+        return imitation(scenario, student, teacher, seed)
+
+    def environment(
+        self, scenario: NokiaScenario, split: Split | None, **options: Any
+    ) -> Environment:
+        if options:
+            raise InputError(f"Unknown option '{min(options)}'. Nokia's task takes none.")
+        return PrbByPrb(NokiaCell(scenario))
+
+
+NOKIA_TFRA = NokiaProblem()
