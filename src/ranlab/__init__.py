@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ranlab.experiment.policies import load_policy as load_policy
     from ranlab.experiment.run_folder import load_run as load_run
     from ranlab.experiment.training import train as train
+    from ranlab.problems.nokia_tfra import adapter as nokia  # noqa: F401
     from ranlab.problems.scheduling import rules as rules
     from ranlab.problems.scheduling.view import CellView as CellView
     from ranlab.radio import nr as nr
@@ -28,6 +29,7 @@ _HOMES = {
     "compare": "experiment.compare:compare",
     "load_policy": "experiment.policies:load_policy",
     "load_run": "experiment.run_folder:load_run",
+    "nokia": "problems.nokia_tfra.adapter",
     "nr": "radio.nr",
     "rules": "problems.scheduling.rules",
     "train": "experiment.training:train",
