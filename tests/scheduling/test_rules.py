@@ -59,7 +59,13 @@ FORMULAS = {
     "equal-throughput": 1 / AVERAGE + 0 * R,
     "max-weight": np.where(DEADLINE, QUEUE, 10_000) * R,
 }
+USEFUL = np.minimum(R, QUEUE / 1000 / VIEW.slot_ms) + 1e-30
+PRICE = P[:, ~DEADLINE].max(1).mean()
 WEIGHTED_FORMULAS = {
+    "deadline-index": (
+        DEADLINE,
+        (1 + 30 * (DELAY_S / BUDGET_S) ** 3) * USEFUL / (USEFUL.mean(0) + 1e-20) * PRICE,
+    ),
     "m-lwdf": (DEADLINE, AD * P),
     "exp-pf": (DEADLINE, np.exp((AD - MEAN_AD) / (1 + MEAN_AD**0.5)) * P),
     "exp-rule": (DEADLINE, np.exp(6 * DELAY_S / BUDGET_S / (1 + MEAN_DELAY_S**0.5)) * P),

@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -14,17 +13,15 @@ import numpy as np
 import pandas as pd
 
 from ranlab.core.errors import InputError, suggest
-from ranlab.core.learner import Learner
 from ranlab.core.network import Network
 from ranlab.core.policy import Policy
 from ranlab.core.problem import Setup
-from ranlab.core.rollout import Rollouts, batch_size
-from ranlab.core.seeds import Split, episode_keys
-from ranlab.core.simulator import NOTHING_TO_SCORE, Simulator
+from ranlab.core.seeds import Split
 from ranlab.experiment.checkpoints import CHECKPOINT, Checkpoint, latest_run
 from ranlab.experiment.compare import check_run, check_size, evaluate
 from ranlab.experiment.comparison import CURVE, POLICY, TRAINED, Comparison
 from ranlab.experiment.compile_cache import use_compile_cache
+from ranlab.experiment.fitting import Gauge, finish, imitate
 from ranlab.experiment.policies import Entrant, PolicyLike, rehearse, resolve
 from ranlab.experiment.progress import stage
 from ranlab.experiment.provenance import describe_inputs
@@ -32,8 +29,6 @@ from ranlab.experiment.run_folder import check_writable, save_run
 from ranlab.experiment.scenarios import Case, ScenarioLike, load_case
 
 MAX_ROUNDS = 1_000_000
-_CURVE_POINTS = 20
-_CURVE_EPISODES = 32
 
 
 def train(
@@ -127,20 +122,13 @@ class Training:
         )
 
     def settings(self) -> dict[str, Any]:
-        start = (
-            self.start
-            and hashlib.sha256(
-                b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(self.start))
-                + Path(self.start.origin).name.encode()
-            ).hexdigest()
-        )
         return {
             "scenario": self.case.scenario.model_dump(mode="json"),
             "trace": [file.sha256 for file in describe_inputs(self.training.inputs)],
             "method": self.method,
             "number of rounds": self.rounds,
             "seed": self.seed,
-            "starting policy": start,
+            "starting policy": self.start and _fingerprint(self.start),
         }
 
     def folder_to_resume(self) -> Path:
@@ -149,49 +137,21 @@ class Training:
     def fit(
         self, folder: Path | None, *, resume: bool, overwrite: bool, show: bool
     ) -> tuple[Network, pd.DataFrame]:
-        """The policy and its learning curve. With a folder, every round ends in a checkpoint."""
+        """The policy and its learning curve."""
         stored = folder is not None and _check_folder(folder, resume, overwrite)
         use_compile_cache()
-        problem = self.case.problem
-        network = (
-            self.start
-            if isinstance(self.start, Network)
-            else problem.networks[0].untrained(self.seed)
-        )
+        problem, scenario, start = self.case.problem, self.case.scenario, self.start
+        network = start if isinstance(start, Network) else problem.networks[0].untrained(self.seed)
         with stage("Compiling", show):
-            learner = problem.methods[self.method].learner(
-                self.case.scenario, network, self.rounds, self.seed
-            )
-            gauge = _Gauge(self.training.simulator, network, self.seed)
-        if self.start is not None and self.start is not network and not stored:
-            network = _run(
-                problem.imitation(self.case.scenario, network, self.start, self.seed), network, show
-            )
+            method = problem.methods[self.method]
+            learner = method.learner(scenario, network, self.rounds, self.seed)
+            gauge = Gauge(self.training.simulator, network, self.seed)
+        if start is not None and start is not network and not stored:
+            network = imitate(problem.imitation(scenario, network, start, self.seed), network, show)
         run = Checkpoint(self.settings(), learner.start(network))
         if folder is not None and stored:
             run = run.restored(folder)
-
-        def mark() -> None:
-            score = gauge.score(learner.network(run.state))
-            point = {"round": run.rounds_done, "steps": run.steps, "seconds": round(run.seconds, 2)}
-            run.curve.append(point | {"score": score})
-
-        if not run.curve:
-            mark()
-        with stage("Training", show) as advance:
-            advance(run.rounds_done / self.rounds)
-            for number in range(run.rounds_done, self.rounds):
-                began = time.perf_counter()
-                run.state, steps = jax.block_until_ready(learner.advance(run.state, number))
-                run.rounds_done, run.steps = number + 1, run.steps + steps
-                run.seconds += time.perf_counter() - began
-                if (
-                    number + 1
-                ) * _CURVE_POINTS // self.rounds > number * _CURVE_POINTS // self.rounds:
-                    mark()
-                if folder is not None:
-                    run.save(folder)
-                advance(1 / self.rounds, f"score {run.curve[-1]['score']:.4f}")
+        finish(learner, run, gauge, folder, show)
         policy = jax.device_get(learner.network(run.state))
         if folder is not None:
             policy.save(folder / POLICY)
@@ -226,30 +186,6 @@ def _check_folder(folder: Path, resume: bool, overwrite: bool) -> bool:
     return False
 
 
-def _run(learner: Learner, network: Network, show: bool) -> Network:
-    state = learner.start(network)
-    with stage("Imitating the starting policy", show) as advance:
-        for number in range(learner.rounds):
-            state, _ = jax.block_until_ready(learner.advance(state, number))
-            advance(1 / learner.rounds)
-    return learner.network(state)
-
-
-class _Gauge:
-    """Scores the policy on a fixed set of training episodes, for the learning curve."""
-
-    def __init__(self, simulator: Simulator, network: Network, seed: int) -> None:
-        batch = batch_size(simulator, _CURVE_EPISODES)
-        self._simulator, self._rollouts = simulator, Rollouts(simulator, [network], batch)
-        self._keys = [
-            episode_keys(seed, Split.TRAINING, first, batch)
-            for first in range(0, _CURVE_EPISODES, batch)
-        ]
-
-    def score(self, network: Network) -> float:
-        jobs = [(network, keys) for keys in self._keys]
-        results = self._rollouts.run(jobs, lambda _, tally: self._simulator.score(tally))
-        scores = np.concatenate([scores for scores, _ in results])
-        if np.isnan(scores).all():
-            raise InputError(NOTHING_TO_SCORE)
-        return float(np.nanmean(scores))
+def _fingerprint(policy: Policy) -> str:
+    numbers = (np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(policy))
+    return hashlib.sha256(b"".join([Path(policy.origin).name.encode(), *numbers])).hexdigest()

@@ -1,0 +1,110 @@
+"""Deadline misses on `mixed-qos`, against the rules' best trade-off at the same best-effort rate.
+
+    python benchmarks/learned_trade_off.py [POLICY]... [--figure FILE.png]
+
+Each rule is tuned afresh for several exchange rates between misses and best effort, so its curve
+is the best that all its parameters can do. Intervals come from a paired bootstrap of episodes.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import ranlab
+from ranlab.core import plotting
+
+PUBLISHED = ["m-lwdf", "exp-pf", "exp-rule", "log-rule", "edf"]
+OURS = ["deadline-index"]
+EXCHANGE_RATES = [0.02, 0.05, 0.15, 0.4, 1.0]
+WEIGHTS = [0.25, 0.5, 2, 4]
+EPISODES = 256
+METRICS = ["best_effort_mbps", "deadline_miss_rate", "satisfied_user_share"]
+
+
+def tuned_points() -> list[str]:
+    points = []
+    for rate in EXCHANGE_RATES:
+        objective = {"objective.log_best_effort": rate}
+        result = ranlab.compare(
+            "mixed-qos", PUBLISHED + OURS, episodes=32, tune=True, overrides=objective
+        )
+        for name, run in result.policies.items():
+            points.append(":".join([name, *(f"{k}={v}" for k, v in run.parameters.items())]))
+    return points
+
+
+def frontier(points: np.ndarray) -> np.ndarray:
+    """Those that no other point betters in both rate and misses, by rising rate."""
+    points = points[np.argsort(-points[:, 0])]
+    return points[points[:, 1] <= np.minimum.accumulate(points[:, 1])][::-1]
+
+
+def read_off(points: np.ndarray, rate: float) -> tuple[float, float]:
+    """Misses and satisfied users at a rate. Interpolating on a log scale favours the rules."""
+    rates, misses, satisfied = frontier(points).T
+    return np.exp(np.interp(rate, rates, np.log(misses))), np.interp(rate, rates, satisfied)
+
+
+def against(samples: dict[str, np.ndarray], policy: str, family: list[str]) -> str:
+    rules = np.stack([values for label, values in samples.items() if label.split(":")[0] in family])
+
+    def measure(episodes: np.ndarray) -> list[float]:
+        rate, misses, satisfied = samples[policy][episodes].mean(0)
+        their_misses, their_satisfied = read_off(rules[:, episodes].mean(1), rate)
+        return [their_misses, misses / their_misses, satisfied - their_satisfied]
+
+    draws = np.random.default_rng(0).integers(EPISODES, size=(2000, EPISODES))
+    low, high = np.quantile([measure(draw) for draw in draws], [0.025, 0.975], axis=0)
+    theirs, ratio, more = measure(np.arange(EPISODES))
+    return (
+        f"they miss {theirs:.2%}; ratio {ratio:.3f} ({low[1]:.3f} to {high[1]:.3f}); "
+        f"satisfied users {more:+.1%} ({low[2]:+.1%} to {high[2]:+.1%})"
+    )
+
+
+def draw(summary: pd.DataFrame, path: Path) -> None:
+    family = summary.index.str.split(":").str[0]
+    looks = plotting.looks(["learned", *OURS, *PUBLISHED])
+    with plotting.style():
+        legend = {name: plotting.key(**look.point | look.line) for name, look in looks.items()}
+        title = f"mixed-qos, {EPISODES} evaluation episodes; each rule is tuned for every point"
+        figure, (axes,) = plotting.panels([title], legend, height_in=3.0)
+        for name, look in looks.items():
+            rates, misses = frontier(summary.loc[family == name, METRICS[:2]].to_numpy()).T
+            axes.plot(rates, misses, **look.point | look.line)
+        axes.set(xlabel="Best-effort throughput (Mbit/s)", ylabel="Deadline misses", yscale="log")
+        axes.yaxis.set_major_formatter(plotting.percent)
+        figure.savefig(path, dpi=150)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("policies", nargs="*", help="trained files to judge beside `learned`")
+    parser.add_argument("--figure", type=Path)
+    parser.add_argument("--tuned", type=Path, help="keeps the rules' parameters for a rerun")
+    args = parser.parse_args()
+    kept = args.tuned and args.tuned.exists()
+    points = args.tuned.read_text().split() if kept else tuned_points()
+    if args.tuned:
+        args.tuned.write_text("\n".join(points))
+
+    judged = ["learned", *args.policies]
+    curve = [f"learned:best_effort_weight={weight}" for weight in WEIGHTS]
+    result = ranlab.compare("mixed-qos", [*judged, *curve, *points], episodes=EPISODES)
+    rows = result.tables["episodes"].query("group == 'all'")
+    samples = {label: table[METRICS].to_numpy() for label, table in rows.groupby("policy")}
+    print(result.summary[["score", *METRICS]].to_string())
+    best_rule = next(label for label in result.ranking if label in points)
+    for policy in judged:
+        gain, low, high = result.differences(best_rule).loc[policy, "score"]
+        print(f"{policy}: score {gain:+.4f} ({low:+.4f} to {high:+.4f}) over {best_rule}")
+        print(f"  published rules: {against(samples, policy, PUBLISHED)}")
+        print(f"  deadline-index:  {against(samples, policy, OURS)}")
+    if args.figure:
+        draw(result.summary, args.figure)
+
+
+if __name__ == "__main__":
+    main()

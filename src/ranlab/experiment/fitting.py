@@ -1,0 +1,76 @@
+"""The loop around a learner: its rounds, its learning curve and its checkpoints."""
+
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from ranlab.core.errors import InputError
+from ranlab.core.learner import Learner
+from ranlab.core.network import Network
+from ranlab.core.rollout import Rollouts, batch_size
+from ranlab.core.seeds import Split, episode_keys
+from ranlab.core.simulator import NOTHING_TO_SCORE, Simulator
+from ranlab.experiment.checkpoints import Checkpoint
+from ranlab.experiment.progress import stage
+
+_CURVE_POINTS = 20
+_CURVE_EPISODES = 32
+
+
+class Gauge:
+    """Scores a network on a fixed set of training episodes, for the learning curve."""
+
+    def __init__(self, simulator: Simulator, network: Network, seed: int) -> None:
+        batch = batch_size(simulator, _CURVE_EPISODES)
+        self._simulator, self._rollouts = simulator, Rollouts(simulator, [network], batch)
+        self._keys = [
+            episode_keys(seed, Split.TRAINING, first, batch)
+            for first in range(0, _CURVE_EPISODES, batch)
+        ]
+
+    def score(self, network: Network) -> float:
+        jobs = [(network, keys) for keys in self._keys]
+        results = self._rollouts.run(jobs, lambda _, tally: self._simulator.score(tally))
+        scores = np.concatenate([scores for scores, _ in results])
+        if np.isnan(scores).all():
+            raise InputError(NOTHING_TO_SCORE)
+        return float(np.nanmean(scores))
+
+
+def imitate(learner: Learner, network: Network, show: bool) -> Network:
+    """It takes seconds, so it keeps no checkpoint."""
+    state = learner.start(network)
+    with stage("Imitating the starting policy", show) as advance:
+        for number in range(learner.rounds):
+            state, _ = jax.block_until_ready(learner.advance(state, number))
+            advance(1 / learner.rounds)
+    return learner.network(state)
+
+
+def finish(
+    learner: Learner, run: Checkpoint, gauge: Gauge, folder: Path | None, show: bool
+) -> None:
+    """Do the rounds that `run` still lacks. With a folder, each ends in a checkpoint."""
+    rounds = learner.rounds
+    marks = set(np.linspace(0, rounds, _CURVE_POINTS + 1).astype(int))
+
+    def mark() -> None:
+        point = {"round": run.rounds_done, "steps": run.steps, "seconds": round(run.seconds, 2)}
+        run.curve.append(point | {"score": gauge.score(learner.network(run.state))})
+
+    if not run.curve:
+        mark()
+    with stage("Training", show) as advance:
+        advance(run.rounds_done / rounds)
+        for number in range(run.rounds_done, rounds):
+            began = time.perf_counter()
+            run.state, steps = jax.block_until_ready(learner.advance(run.state, number))
+            run.rounds_done, run.steps = number + 1, run.steps + steps
+            run.seconds += time.perf_counter() - began
+            if run.rounds_done in marks:
+                mark()
+            if folder is not None:
+                run.save(folder)
+            advance(1 / rounds, f"score {run.curve[-1]['score']:.4f}")
