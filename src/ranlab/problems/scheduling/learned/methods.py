@@ -14,6 +14,7 @@ from ranlab.core.seeds import Split
 from ranlab.learning.evolution import Evolution, EvolutionStrategy
 from ranlab.learning.imitation import Imitation, choice_loss
 from ranlab.problems.scheduling.learned import mix
+from ranlab.problems.scheduling.learned.ppo import BidderPPO
 from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.simulator import Scheduling, trace_shelf
 from ranlab.problems.scheduling.view import CellView
@@ -51,6 +52,10 @@ def wide_evolution(_: SchedulingScenario, network: Network, rounds: int, seed: i
     return Evolution(in_turn, network, strategy, seed, batches=len(shapes))
 
 
+def ppo(scenario: SchedulingScenario, network: Network, rounds: int, seed: int) -> Learner:
+    return BidderPPO(training_simulator(scenario), network, rounds, seed)
+
+
 def _imitation_loss(cell: CellView, student: Array, teacher: Array) -> Float[Array, ""]:
     """Only the order of priorities matters, so the student learns who wins each RBG."""
     return choice_loss(4 * student, teacher, jnp.outer(cell.eligible, cell.free))
@@ -69,4 +74,5 @@ METHODS = {
         150,
         wide_evolution,
     ),
+    "ppo": Method("Proximal policy optimisation, with the score paid slot by slot.", 150, ppo),
 }
