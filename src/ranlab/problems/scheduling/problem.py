@@ -87,9 +87,7 @@ class SchedulingProblem(Problem):
     def environment(
         self, scenario: SchedulingScenario, split: Split | None, **options: Any
     ) -> Environment:
-        simulator = Scheduling(scenario, trace_shelf(scenario, split))
-        rules = [name for name in self.default_policies(scenario) if name in RULES]
-        return environment(simulator, rules, **options)
+        return environment(Scheduling(scenario, trace_shelf(scenario, split)), **options)
 
 
 SCHEDULING = SchedulingProblem()

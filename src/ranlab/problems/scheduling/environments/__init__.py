@@ -6,7 +6,12 @@ from ranlab.core.errors import InputError, suggest
 from ranlab.problems.scheduling.environments.base import CellEnvironment
 from ranlab.problems.scheduling.environments.rbg_by_rbg import RbgByRbg
 from ranlab.problems.scheduling.environments.reward import Reward
-from ranlab.problems.scheduling.environments.rule_choice import RuleChoice, RuleLike, rule_pool
+from ranlab.problems.scheduling.environments.rule_choice import (
+    DEFAULT_RULES,
+    RuleChoice,
+    RuleLike,
+    rule_pool,
+)
 from ranlab.problems.scheduling.environments.whole_slot import Priorities, Shares, Weights
 from ranlab.problems.scheduling.simulator import Scheduling
 
@@ -21,16 +26,21 @@ FORMS: dict[str, type[CellEnvironment]] = {
 
 def environment(
     simulator: Scheduling,
-    default_rules: Sequence[str],
     *,
     action: str = "rule",
     rules: Sequence[RuleLike] | None = None,
     reward: Reward | None = None,
+    **unknown: object,
 ) -> CellEnvironment:
+    if unknown:
+        name = min(unknown)
+        raise InputError(f"Unknown option '{name}'. {suggest(name, ['action', 'rules', 'reward'])}")
+    if reward is not None and not callable(reward):
+        raise InputError(f"reward must be a function of a slot's outcome, not {reward!r}.")
     if action not in FORMS:
         raise InputError(f"action cannot be {action!r}. {suggest(str(action), FORMS)}")
     if action == "rule":
-        return RuleChoice(simulator, reward, rule_pool(default_rules if rules is None else rules))
+        return RuleChoice(simulator, reward, rule_pool(DEFAULT_RULES if rules is None else rules))
     if rules is not None:
         raise InputError(f'rules is the pool of action="rule", and action="{action}" has none.')
     return FORMS[action](simulator, reward)

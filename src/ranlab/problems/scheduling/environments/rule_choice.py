@@ -15,6 +15,8 @@ from ranlab.problems.scheduling.rules import RULES
 
 RuleLike = str | Rule | Callable[..., Array]
 
+DEFAULT_RULES = "round-robin", "max-rate", "pf", "m-lwdf", "exp-pf", "exp-rule", "log-rule", "edf"
+
 
 class RuleChoice(CellEnvironment):
     rules: tuple[Rule, ...]
