@@ -6,6 +6,8 @@ Names are imported on first use, so that `import ranlab` and `ranlab --help` do 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ranlab.interop.registration import register_with_gymnasium
+
 if TYPE_CHECKING:
     from ranlab.core.errors import InputError as InputError
     from ranlab.core.policy import Policy as Policy
@@ -35,6 +37,8 @@ _HOMES = {
     "train": "experiment.training:train",
 }
 __all__ = list(_HOMES)
+
+register_with_gymnasium()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,106 @@
+"""A scenario's episodes, one batch after another, under Gymnasium's rules for seeds and endings."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, runtime_checkable
+
+import jax
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from ranlab.core.errors import InputError, suggest
+from ranlab.core.schema import EVERYONE
+from ranlab.core.seeds import MAX_SEED, Split, check_seed, episode_keys
+from ranlab.core.simulator import Simulator
+from ranlab.experiment.compile_cache import use_compile_cache
+from ranlab.experiment.scenarios import ScenarioLike, load_case
+from ranlab.interop.stepper import Sight, Stepper
+
+# By name: the stream of keys, and the part of each recorded trace.
+_SPLITS = {
+    "training": (Split.TRAINING, Split.TRAINING),
+    "evaluation": (Split.EVALUATION, Split.EVALUATION),
+    "evaluation-whole-trace": (Split.EVALUATION, None),
+}
+
+
+@runtime_checkable
+class Tallied(Protocol):
+    """An environment that records its episodes as `compare` does, and so can report metrics."""
+
+    simulator: Simulator
+
+    def tally(self, state: Any) -> Any: ...
+
+
+class Episodes:
+    def __init__(
+        self,
+        count: int,
+        *,
+        problem: str,
+        scenario: ScenarioLike,
+        overrides: Mapping[str, Any] | None = None,
+        split: str = "training",
+        **options: Any,
+    ) -> None:
+        if split not in _SPLITS:
+            raise InputError(f"split cannot be {split!r}. {suggest(str(split), _SPLITS)}")
+        self._case = case = load_case(scenario, overrides)
+        if case.scenario.problem != problem:
+            raise InputError(
+                f"{case.name} is a {case.scenario.problem} scenario, and this environment "
+                f"takes {problem} scenarios."
+            )
+        use_compile_cache()
+        self._stream, traces = _SPLITS[split]
+        self.environment = case.problem.environment(case.scenario, traces, **options)
+        self._stepper = Stepper(self.environment, count)
+        self._count, self._horizon = count, int(self.environment.horizon)
+        self._seed, self._next_episode = int(np.random.default_rng().integers(MAX_SEED)), 0
+        self._steps_left = 0
+        self._sight: Sight | None = None
+
+    @property
+    def are_over(self) -> bool:
+        return self._sight is not None and self._steps_left == 0
+
+    @property
+    def sight(self) -> Sight:
+        if self._sight is None:
+            raise ResetNeeded("No episode has begun. Call reset() first.")
+        return self._sight
+
+    def begin(self, seed: int | None) -> Sight:
+        """The seed's first episodes or, with none, those that follow the last."""
+        if seed is not None:
+            check_seed(seed)
+            self._seed, self._next_episode = seed, 0
+        keys = episode_keys(self._seed, self._stream, self._next_episode, self._count)
+        self._next_episode += self._count
+        self._sight, self._steps_left = self._stepper.reset(keys), self._horizon
+        return self._sight
+
+    def step(self, actions: np.ndarray) -> Sight:
+        if self._steps_left == 0:
+            raise ResetNeeded("No episode is under way. Call reset() first.")
+        self._sight = self._stepper.step(actions)
+        self._steps_left -= 1
+        return self._sight
+
+    def metrics(self) -> dict[str, np.ndarray]:
+        """Per episode, what `compare` reports for all users. An undefined figure is NaN."""
+        environment, problem = self.environment, self._case.problem
+        if not isinstance(environment, Tallied):
+            return {}
+        tally = environment.tally(self._stepper.state())
+        tally = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), tally)
+        if tally.faults.any():
+            raise InputError("A rule of the environment gave a NaN. Look for 0/0, or inf − inf.")
+        table = problem.tables(self._case.scenario, environment.simulator, tally)["episodes"]
+        table = table[table.group == EVERYONE]
+        return {name: table[name].to_numpy(float, copy=True) for name in problem.metrics}
+
+    def picture(self) -> np.ndarray:
+        if self._sight is None:
+            raise ResetNeeded("There is nothing to draw yet. Call reset() first.")
+        return self.environment.render(self._stepper.state())
