@@ -76,6 +76,7 @@ def draw(summary: pd.DataFrame, path: Path) -> None:
             axes.plot(rates, misses, **look.point | look.line)
         axes.set(xlabel="Best-effort throughput (Mbit/s)", ylabel="Deadline misses", yscale="log")
         axes.yaxis.set_major_formatter(plotting.percent)
+        axes.yaxis.set_minor_formatter("")
         figure.savefig(path, dpi=150)
 
 

@@ -83,3 +83,19 @@ def test_the_example_policies_run_and_heed_their_parameters(tmp_path):
     assert result.summary["score"].nunique() == 4
     misses = result.summary["deadline_miss_rate"]
     assert misses["priority"] < misses["priority:boost=1"]
+
+
+def test_the_training_example_runs_and_every_method_and_option_is_documented(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = {}
+    exec("\n".join(snippets("training", "python")), scope)
+    assert scope["result"].policies["mine"].parameters == {"best_effort_weight": 0.5}
+    options = [p.opts[0] for p in get_command(app).commands["train"].params[1:]]
+    assert not absent([*SCHEDULING.methods, *options], "training")
+
+
+def test_the_extension_examples_run(monkeypatch):
+    monkeypatch.setattr(SCHEDULING, "methods", dict(SCHEDULING.methods))
+    scope = {}
+    exec("\n".join(snippets("extending", "python")), scope)
+    assert scope["policy"].weights["out"].any()

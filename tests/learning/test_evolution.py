@@ -33,10 +33,11 @@ def test_the_scale_of_the_values_changes_nothing(scale):
     assert scaled == pytest.approx(maximise(closeness, rounds=10), abs=1e-4)
 
 
-def test_a_few_failed_points_do_not_derail_the_search():
+@pytest.mark.parametrize("failure", [np.nan, -np.inf])
+def test_a_few_failed_points_do_not_derail_the_search(failure):
     def sometimes_failing(points):
         values = closeness(points)
-        values[0, :2] = np.nan
+        values[0, :2] = failure
         return values
 
     assert maximise(sometimes_failing) == pytest.approx(OPTIMUM, abs=0.1)

@@ -36,6 +36,7 @@ VIEW = jax.tree.map(
         queue_bits=QUEUE * 1.0,
         hol_bits=QUEUE * 1.0,
         hol_delay_ms=DELAY_S * 1000,
+        packets_per_s=DEADLINE * 50.0,
         full_buffer=~DEADLINE,
         has_deadline=DEADLINE,
         delay_budget_ms=BUDGET_S * 1000,

@@ -63,8 +63,9 @@ class EvolutionStrategy:
         """One step, from one or more batches. Each counts alike, whatever its scale."""
 
         def gradient(points: Array, values: Array) -> Array:
-            gain = jnp.nan_to_num(values[0] - values[1])
-            gain = jnp.clip(gain / (jnp.abs(gain).mean() + 1e-12), -_OUTLIER, _OUTLIER)
+            gain = values[0] - values[1]
+            usual = jnp.where(jnp.isfinite(gain), jnp.abs(gain), 0).mean() + 1e-12
+            gain = jnp.nan_to_num(jnp.clip(gain / usual, -_OUTLIER, _OUTLIER))
             return gain @ (points[0] - points[1]) / (2 * self.spread * len(gain))
 
         ascent = jnp.stack(list(map(gradient, points, values))).mean(0)

@@ -31,6 +31,8 @@ class CellView(eqx.Module):
     """The unsent part of the head-of-line packet."""
     hol_delay_ms: Float[Array, " users"]
     """How long that packet has waited: 0 in the slot of its arrival, and for a full buffer."""
+    packets_per_s: Float[Array, " users"]
+    """The rate of arrivals over about the last second. 0 for a full buffer."""
     full_buffer: Bool[Array, " users"]
     has_deadline: Bool[Array, " users"]
     delay_budget_ms: Float[Array, " users"]

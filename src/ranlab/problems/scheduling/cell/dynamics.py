@@ -160,6 +160,7 @@ def _new_users(cell: Cell, visits: Visits) -> Users:
         offset_db=real,
         average_mbps=real,
         token_bits=real,
+        recent_packets=real,
         idle_slots=whole + 1,
         totals=Totals(whole, whole, whole),
         window=Totals(whole, whole, whole),
@@ -214,6 +215,7 @@ def _admit(cell: Cell, state: CellState) -> tuple[Users, Array, Array | int]:
     users = replace(
         users,
         schedule=schedule,
+        recent_packets=users.recent_packets * (1 - cell.slot_ms / 1000) + burst.packets,
         ledger=users.ledger.add(
             *once((burst, users.sent + users.queue_bits, admitted)), state.slot
         ),

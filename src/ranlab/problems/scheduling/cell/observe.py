@@ -16,6 +16,7 @@ def observe(cell: Cell, state: CellState, offer: Offer, eligible: Array) -> Cell
     )
     symbols = cell.adaptation.rbg_prbs * cell.adaptation.symbols_per_prb[offer.kind]
     span_slots = jnp.maximum(cell.window.span_slots(state.slot, state.visits.since_slot), 1)
+    seen_s = -jnp.expm1((state.visits.since_slot - state.slot - 1) * cell.slot_ms / 1000)
 
     def each(value: Array | int, dtype: type = jnp.float32) -> Array:
         return jnp.broadcast_to(value, eligible.shape).astype(dtype)
@@ -31,6 +32,7 @@ def observe(cell: Cell, state: CellState, offer: Offer, eligible: Array) -> Cell
         queue_bits=each(users.queue_bits),
         hol_bits=each(jnp.where(qos.full_buffer, users.queue_bits, hol_bits)),
         hol_delay_ms=each(age_slots * cell.slot_ms),
+        packets_per_s=users.recent_packets / seen_s,
         full_buffer=each(qos.full_buffer, bool),
         has_deadline=each(qos.has_deadline, bool),
         delay_budget_ms=each(qos.delay_budget_ms),

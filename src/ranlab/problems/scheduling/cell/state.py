@@ -30,6 +30,8 @@ class Users(eqx.Module):
     offset_db: Float[Array, "users episodes"]
     average_mbps: Float[Array, "users episodes"]
     token_bits: Float[Array, "users episodes"]
+    recent_packets: Float[Array, "users episodes"]
+    """Arrivals, each fading with a time constant of a second."""
     idle_slots: Int[Array, "users episodes"]
     totals: Totals
     window: Totals

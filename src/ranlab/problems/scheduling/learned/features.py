@@ -10,9 +10,10 @@ from jaxtyping import Array, Float
 
 from ranlab.problems.scheduling.view import CellView
 
-USER_FEATURES = 15
+USER_FEATURES = 16
 CELL_FEATURES = 6
 FEATURE_LIMIT = 4.0
+_LOG_EXCHANGE_RATE = -3.0  # The default score trades 0.05 of misses for an e-fold best-effort rate.
 
 
 class Survey(eqx.Module):
@@ -24,6 +25,8 @@ class Survey(eqx.Module):
     """ln(rate / price), less the user's best: 0 on the RBG where its bits are cheapest."""
     quality: Float[Array, "users rbgs"]
     """ln(rate), less the user's best."""
+    surplus: Float[Array, " users"]
+    """ln of what the head-of-line packet is worth to the score, over what finishing it costs."""
 
 
 def _log(value: Array) -> Array:
@@ -39,7 +42,9 @@ def survey(cell: CellView) -> Survey:
 
     log_rate, log_average = _log(cell.rate_mbps), jnp.log(cell.average_mbps)
     log_pf = log_rate - log_average[:, None]
-    log_price = jnp.where(contested, jnp.where(elastic[:, None], log_pf, -50.0).max(0), 0.0)
+    highest = jnp.where(elastic[:, None], log_pf, -50.0).max(0)
+    # With no such user, the price is that of one who would get a tenth of the cell.
+    log_price = jnp.where(contested, highest, jnp.log(10 / rbgs))
     log_value = log_rate - log_price
     best_value, best_rate = log_value.max(1), log_rate.max(1)
 
@@ -48,11 +53,9 @@ def survey(cell: CellView) -> Survey:
     slots_needed = cell.hol_bits / (band_mbps * cell.slot_ms * 1e3)
     pressure = slots_needed / slots_left
     usage = jnp.minimum(cell.average_mbps / band_mbps, 1)
-    packet_mbps = cell.hol_bits / (cell.delay_budget_ms * 1e3)
-
-    def cost(mbps: Array) -> Array:
-        """What a stream of this rate takes from the best-effort users, against its worth."""
-        return jnp.where(contested, (_log(mbps) - best_value + log_crowding) / 2, 0)
+    # A packet is 1/packets_per_s of its user's deadlines, and costs its unsent bits at the price.
+    log_cost = _log(cell.hol_bits * cell.packets_per_s * 1e-6) - best_value + log_crowding
+    surplus = -_LOG_EXCHANGE_RATE - log_cost
 
     with_deadline = [
         2 * cell.hol_delay_ms / cell.delay_budget_ms - 1,
@@ -64,10 +67,13 @@ def survey(cell: CellView) -> Survey:
         jnp.minimum(_log(slots_needed * rbgs), 4) / 2 - 0.5,
         _log(cell.queue_bits / jnp.maximum(cell.hol_bits, 1)),
         jnp.log(cell.delay_budget_ms / cell.slot_ms) / 1.5 - 2,
-        cost(packet_mbps) + 0.5,
+        1.5 - surplus / 2,
+        2 * jnp.clip(pressure - 0.6, 0, 1),
     ]
     users = [jnp.where(deadline, feature, 0) for feature in with_deadline] + [
-        jnp.where(deadline, cost(cell.average_mbps), 2 * (best_value - log_average)),
+        jnp.where(
+            deadline, (log_average - best_value + log_crowding) / 2, 2 * (best_value - log_average)
+        ),
         _log(usage * jnp.where(deadline, 10, rivals)) / 1.5 + 0.5,
         cell.cqi.mean(1) / 4 - 2.5,
         4 * (best_rate - jnp.log(band_mbps / rbgs)) - 1,
@@ -88,4 +94,5 @@ def survey(cell: CellView) -> Survey:
         log_price=log_price,
         bargain=log_value - best_value[:, None],
         quality=log_rate - best_rate[:, None],
+        surplus=surplus,
     )

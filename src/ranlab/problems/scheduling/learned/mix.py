@@ -50,7 +50,7 @@ def random_scenario(shape: int, rng: np.random.Generator) -> SchedulingScenario:
     pace = cell.slot_ms**0.5  # Shorter slots get shorter budgets and episodes.
     full = int(np.clip(users * spread(0.06, 0.5), 1, users - 3))
     counts = 1 + rng.multinomial(users - full - 3, rng.dirichlet(np.ones(3)))
-    loads = spread(0.2, 1.5) * capacity_mbps * rng.dirichlet(np.full(3, 0.7))
+    loads = spread(0.15, 1.8) * capacity_mbps * rng.dirichlet(np.full(3, 0.7))
     groups: list[dict[str, Any]] = []
     for model, count, mbps in zip(("periodic", "poisson", "xr"), counts, loads, strict=True):
         budget_ms = pace * spread(5, 60 if model == "xr" else 100)
@@ -80,6 +80,8 @@ def random_scenario(shape: int, rng: np.random.Generator) -> SchedulingScenario:
             "duration_s": 0.4 * pace,
             "warmup_s": 0.1 * pace,
             "cell": keys,
+            # A low floor, so that starving a full buffer is never free.
+            "objective": {"rate_floor_mbps": 0.001},
             "users": [g | {"name": str(i), "channel": channel} for i, g in enumerate(groups)],
         }
     )

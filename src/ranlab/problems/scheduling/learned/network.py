@@ -14,7 +14,7 @@ from ranlab.problems.scheduling.learned.features import CELL_FEATURES, USER_FEAT
 from ranlab.problems.scheduling.view import CellView
 
 HIDDEN = 16
-TERMS = 5
+TERMS = 6
 
 
 def terms(
@@ -34,11 +34,13 @@ def bids(
     """Log-priorities. A deadline bids above or below each RBG's price, and the rest adjust PF.
 
     With all terms at zero this is a fair rule already: bid more as the deadline nears and as the
-    packet gets harder to fit, and most where bits are cheapest.
+    packet gets harder to fit, most where bits are cheapest, and give up where it is not worth
+    the cost.
     """
-    markup, thrift, pickiness, boost, opportunism = terms[:, :, None]
+    markup, reserve, thrift, pickiness, boost, opportunism = terms[:, :, None]
     lateness, pressure = seen.users[:2, :, None]
-    urgency = 1 + 2 * (lateness + pressure + markup)
+    limit = 1 + 2 * (seen.surplus[:, None] + reserve)
+    urgency = jnp.minimum(1 + 2 * (lateness + pressure + markup), limit)
     deadline = seen.log_price + urgency + (1 + thrift) * seen.bargain + 2 * pickiness * seen.quality
     best_effort = seen.log_pf + 0.15 * boost + 0.5 * opportunism * seen.quality
     return jnp.where(

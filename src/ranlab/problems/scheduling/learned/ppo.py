@@ -29,7 +29,7 @@ from ranlab.problems.scheduling.simulator import Scheduling
 from ranlab.problems.scheduling.view import CellView
 
 _ROWS = USER_FEATURES + CELL_FEATURES + 4
-_DEADLINE_TERMS = 3  # `bids` reads the first three for a deadline, and the rest for best effort.
+_DEADLINE_TERMS = 4  # `bids` reads the first four for a deadline, and the rest for best effort.
 _CRITIC_WIDTH = 16
 _FIRST_SPREAD = 0.3
 
