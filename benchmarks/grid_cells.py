@@ -14,7 +14,7 @@ XR, VIDEO, CONTROL, DOWNLOAD = _MIXED["users"]
 
 
 def cell(
-    users: list[Table], duration_s: float = 1.0, channel: Table | None = None, **keys: Any
+    users: list[Table], duration_s: float = 0.5, channel: Table | None = None, **keys: Any
 ) -> Table:
     groups = [group | {"channel": channel or group["channel"]} for group in copy.deepcopy(users)]
     return {"problem": "scheduling", "duration_s": duration_s, "cell": keys, "users": groups}
@@ -49,11 +49,11 @@ CROWD = XR | {"name": "crowd", "start_s": 0.3, "stop_s": 0.7}
 VISITS = {"sessions": {"stay_s": 0.5, "gap_s": 0.2}}
 
 SYNTHETIC = {
-    "4 users, 5 MHz": cell(mixed(1, 1, 1, 1), bandwidth_mhz=5),
-    "20 users, 5 MHz (overload)": cell(USUAL, bandwidth_mhz=5),
-    "20 users, 100 MHz (light load)": cell(USUAL, 0.5, **WIDE),
-    "40 users, 20 MHz, 30 kHz": cell(mixed(12, 10, 10, 8), 0.5, bandwidth_mhz=20, scs_khz=30),
-    "100 users, 50 MHz": cell(mixed(25, 25, 25, 25), 0.5, bandwidth_mhz=50),
+    "4 users, 5 MHz": cell(mixed(1, 1, 1, 1), 1.0, bandwidth_mhz=5),
+    "20 users, 5 MHz (overload)": cell(USUAL, 1.0, bandwidth_mhz=5),
+    "20 users, 100 MHz (light load)": cell(USUAL, **WIDE),
+    "40 users, 20 MHz, 30 kHz": cell(mixed(12, 10, 10, 8), bandwidth_mhz=20, scs_khz=30),
+    "100 users, 50 MHz": cell(mixed(25, 25, 25, 25), bandwidth_mhz=50),
     "200 users, 100 MHz, 30 kHz": cell(mixed(60, 50, 50, 40), 0.3, **WIDE),
     "60 kHz, TDD, 25 MHz": cell(USUAL, 0.3, bandwidth_mhz=25, scs_khz=60, tdd_pattern="DDDSU"),
     "120 kHz, 50 MHz": cell(mixed(16, 5, 5, 4), 0.2, bandwidth_mhz=50, scs_khz=120),
@@ -63,18 +63,18 @@ SYNTHETIC = {
     "300 km/h": cell(USUAL, channel=moving(300)),
     "UMa, indoor users": cell(USUAL, channel={"model": "uma", "gain_db": -20, "speed_kmh": 30}),
     "30 Mbit/s XR, 4 layers, TDD": cell(
-        [FRAMES, DOWNLOAD], 0.5, **WIDE, layers=4, mcs_table=2, tdd_pattern="DDDSU"
+        [FRAMES, DOWNLOAD], **WIDE, layers=4, mcs_table=2, tdd_pattern="DDDSU"
     ),
-    "90 voice calls": cell([VOICE | {"count": 90}, DOWNLOAD], 0.5),
-    "3 ms alarms, 30 kHz": cell([ALARMS, VIDEO, DOWNLOAD], 0.5, scs_khz=30),
+    "90 voice calls": cell([VOICE | {"count": 90}, DOWNLOAD]),
+    "3 ms alarms, 30 kHz": cell([ALARMS, VIDEO, DOWNLOAD], scs_khz=30),
     "Files without a deadline": cell([XR, FILES, DOWNLOAD | {"count": 2}]),
     "Deadlines only": cell(mixed(12, 6, 5, 0)),
-    "A crowd comes and goes": cell([*USUAL, CROWD]),
-    "Random arrivals": cell([group | VISITS for group in mixed(8, 6, 6, 4)]),
+    "A crowd comes and goes": cell([*USUAL, CROWD], 1.0),
+    "Random arrivals": cell([group | VISITS for group in mixed(8, 6, 6, 4)], 1.0),
     "Full buffers, 4 users": cell(downloads(4), 2.0),
     "Full buffers, 20 users": cell(downloads(20), 2.0),
-    "Full buffers, 120 km/h": cell(downloads(20), channel=moving(120)),
-    "Full buffers, 200 users, 100 MHz": cell(downloads(200), 0.5, **WIDE),
+    "Full buffers, 120 km/h": cell(downloads(20), 1.0, channel=moving(120)),
+    "Full buffers, 200 users, 100 MHz": cell(downloads(200), **WIDE),
 }
 
 

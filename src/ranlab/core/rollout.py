@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import Array, Int, Key
 
 from ranlab.core.arrays import whole
+from ranlab.core.one_kernel import compile_for
 from ranlab.core.policy import Policy
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.core.simulator import Simulator
@@ -97,7 +98,6 @@ def _start(simulator: Simulator, lineup: _Lineup, keys: Key[Array, " episodes"])
     return state, tuple(jax.vmap(policy.start, -1, -1)(observation) for policy in lineup.policies)
 
 
-@partial(jax.jit, donate_argnames="carry")
 def _advance(
     simulator: Simulator, lineup: _Lineup, keys: Array, carry: Any, first: Array, stop: Array
 ) -> tuple[Any, Any]:
@@ -136,9 +136,11 @@ class Rollouts:
         keys = episode_keys(0, Split.TRAINING, 0, batch)
         arguments = self._simulator, self._lineup(policies[0]), keys
         start = _start.trace(*arguments)
-        advance = _advance.trace(*arguments, start.out_info, whole(0), whole(0))
-        with ThreadPoolExecutor(2) as pool:
-            self._start, self._advance = pool.map(lambda t: t.lower().compile(), (start, advance))
+        stretch = (*arguments, start.out_info, whole(0), whole(0))
+        with ThreadPoolExecutor(1) as pool:
+            compiling = pool.submit(lambda: start.lower().compile())
+            self._advance = compile_for(batch, _advance, stretch, donate_argnums=3)
+            self._start = compiling.result()
         self.compile_s = time.perf_counter() - began
 
     def run(

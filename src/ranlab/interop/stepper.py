@@ -1,18 +1,17 @@
 """An `Environment` stepped from Python: NumPy in and out, with episodes as the first axis."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Bool, Float, Key
 
 from ranlab.core.environment import Choice, Environment
 from ranlab.core.errors import InputError
+from ranlab.core.one_kernel import compile_for
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.interop.packing import Packed, Packing
 
@@ -101,40 +100,14 @@ def _programs(parameters: Packing, episodes: int) -> _Programs:
         jax.eval_shape(states.pack, states.structure.unflatten(states.leaves)),
         jax.ShapeDtypeStruct((episodes, *shape), dtype),
     )
-    compiled = _as_one_kernel(step, arguments) if episodes == 1 else None
+    # Donated buffers are matched to results in order, so dropping an unused one would shift them.
+    compiled = compile_for(episodes, step, arguments, donate_argnums=1, keep_unused=True)
     return _Programs(
         pack_parameters=jax.jit(parameters.pack),
         unpack_state=jax.jit(states.unpack),
         reset=jax.jit(reset),
-        step=compiled or _lower(step, arguments).compile(),
+        step=compiled,
     )
-
-
-def _lower(step: Callable[..., Any], arguments: tuple[Any, ...]) -> jax.stages.Lowered:
-    # Donated buffers are matched to results in order, so dropping an unused one would shift them.
-    return jax.jit(step, donate_argnums=1, keep_unused=True).lower(*arguments)
-
-
-def _as_one_kernel(step: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """One episode's step is hundreds of tiny kernels, which take longer to launch than to run.
-
-    XLA merges a call that carries this mark, as it does for its own small loops. That is not a
-    public feature, and it does not cover every operation, so the answer may be `None`.
-    """
-    if jax.default_backend() != "cpu":
-        return None
-
-    def marked(*arguments: Any) -> tuple[Packed, Array]:
-        state, table = jax.jit(step)(*arguments)
-        return state, set_xla_metadata(table, xla_cpu_small_call="true", inlineable="false")
-
-    lowered = _lower(marked, arguments)
-    # JAX 0.10 needs the option for a scatter, and later releases refuse it.
-    attempts: list[dict[str, Any]] = [{"xla_cpu_use_fusion_emitters": False}, {}]
-    for options in attempts:
-        with suppress(jax.errors.JaxRuntimeError):
-            return lowered.compile(options)
-    return None
 
 
 def _mask_shape(environment: Environment) -> tuple[int, ...]:

@@ -68,7 +68,7 @@ def imitation(
 
 
 METHODS = {
-    "es": Method("Evolution strategies on the scenario's own score.", 100, evolution),
+    "es": Method("Evolution strategies on the scenario's own score.", 60, evolution),
     "es-wide": Method(
         "The same over a wide random mix of cells, whatever the scenario. It made `learned`.",
         150,
