@@ -2,11 +2,13 @@
 
     python benchmarks/learned_trade_off.py [POLICY]... [--figure FILE.png]
 
-Each rule is tuned afresh for several exchange rates between misses and best effort, so its curve
-is the best that all its parameters can do. Intervals come from a paired bootstrap of episodes.
+Each rule is tuned afresh for five exchange rates between misses and best effort, and each fit also
+runs at two other best-effort weights. The curve is the lower edge of all those points, chosen on
+the evaluation episodes, which favours the rules. Intervals come from a paired bootstrap.
 """
 
 import argparse
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +16,14 @@ import pandas as pd
 
 import ranlab
 from ranlab.core import plotting
+from ranlab.problems.scheduling.learned.network import Bidder
 
 PUBLISHED = ["m-lwdf", "exp-pf", "exp-rule", "log-rule", "edf"]
 OURS = ["deadline-index"]
 EXCHANGE_RATES = [0.02, 0.05, 0.15, 0.4, 1.0]
 WEIGHTS = [0.25, 0.5, 2, 4]
-EPISODES = 256
+EPISODES = 128
+NUDGES = [0.6, 1, 1.5]
 METRICS = ["best_effort_mbps", "deadline_miss_rate", "satisfied_user_share"]
 
 
@@ -35,6 +39,10 @@ def tuned_points() -> list[str]:
     return points
 
 
+def nudged(point: str, factor: float) -> str:
+    return re.sub(r"(?<=weight=)[^:]+", lambda weight: f"{float(weight[0]) * factor:.3g}", point)
+
+
 def frontier(points: np.ndarray) -> np.ndarray:
     """Those that no other point betters in both rate and misses, by rising rate."""
     points = points[np.argsort(-points[:, 0])]
@@ -44,6 +52,8 @@ def frontier(points: np.ndarray) -> np.ndarray:
 def read_off(points: np.ndarray, rate: float) -> tuple[float, float]:
     """Misses and satisfied users at a rate. Interpolating on a log scale favours the rules."""
     rates, misses, satisfied = frontier(points).T
+    if not rates[0] <= rate <= rates[-1]:
+        return np.nan, np.nan
     return np.exp(np.interp(rate, rates, np.log(misses))), np.interp(rate, rates, satisfied)
 
 
@@ -58,6 +68,9 @@ def against(samples: dict[str, np.ndarray], policy: str, family: list[str]) -> s
     draws = np.random.default_rng(0).integers(EPISODES, size=(2000, EPISODES))
     low, high = np.quantile([measure(draw) for draw in draws], [0.025, 0.975], axis=0)
     theirs, ratio, more = measure(np.arange(EPISODES))
+    if np.isnan(theirs):
+        rates = frontier(rules.mean(1))[:, 0]
+        return f"their curve runs only from {rates[0]:.2f} to {rates[-1]:.2f} Mbit/s"
     return (
         f"they miss {theirs:.2%}; ratio {ratio:.3f} ({low[1]:.3f} to {high[1]:.3f}); "
         f"satisfied users {more:+.1%} ({low[2]:+.1%} to {high[2]:+.1%})"
@@ -91,9 +104,14 @@ def main() -> None:
     if args.tuned:
         args.tuned.write_text("\n".join(points))
 
-    judged = ["learned", *args.policies]
-    curve = [f"learned:best_effort_weight={weight}" for weight in WEIGHTS]
-    result = ranlab.compare("mixed-qos", [*judged, *curve, *points], episodes=EPISODES)
+    points = [nudged(point, factor) for point in points for factor in NUDGES]
+    judged = {label: label for label in ("learned", *args.policies)} | {
+        "untrained": Bidder.untrained(0)
+    }
+    others = [*(f"learned:best_effort_weight={weight}" for weight in WEIGHTS), *points]
+    result = ranlab.compare(
+        "mixed-qos", judged | {label: label for label in others}, episodes=EPISODES
+    )
     rows = result.tables["episodes"].query("group == 'all'")
     samples = {label: table[METRICS].to_numpy() for label, table in rows.groupby("policy")}
     print(result.summary[["score", *METRICS]].to_string())

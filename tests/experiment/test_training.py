@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -71,6 +72,7 @@ def test_after_an_interruption_resuming_gives_the_unbroken_run(run, tmp_path, mo
     monkeypatch.setattr(Evolution, "advance", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path)
+    (tmp_path / "train.log").touch()
     with pytest.raises(ranlab.InputError, match="Go on with --resume"):
         train(out=tmp_path)
     with pytest.raises(ranlab.InputError, match="started with another seed"):
@@ -125,6 +127,7 @@ def test_training_goes_on_from_a_trained_policy():
         ({"rounds": 0}, "rounds must be a whole number"),
         ({"resume": True}, "pass the run's folder"),
         ({"start": "pff"}, "Did you mean 'pf'"),
+        ({"baselines": [lambda cell: cell.queue]}, "no attribute .queue."),
         ({"baselines": {"trained": "pf"}}, "kept for the new policy"),
         (
             {"overrides": SHORT | {"objective": {"deadline_miss_rate": 0, "log_best_effort": 0}}},
@@ -186,3 +189,25 @@ def test_a_failed_save_keeps_the_earlier_file(run, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         policy.with_parameters({"best_effort_weight": 2}).save(tmp_path / "policy.safetensors")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [policy_bytes(run)]
+
+
+def test_a_failed_overwrite_keeps_the_earlier_policy_beside_its_report(run, tmp_path, monkeypatch):
+    folder = shutil.copytree(run, tmp_path / "run")
+    with pytest.raises(ranlab.InputError, match="would replace"):
+        train(out=folder, overwrite=True, start=folder / "policy.safetensors")
+    with pytest.raises(ranlab.InputError, match="holds another comparison"):
+        train(out=folder, resume=True, episodes=16)
+    monkeypatch.setattr("ranlab.experiment.training.evaluate", None)
+    with pytest.raises(TypeError):
+        train(out=folder, overwrite=True, seed=1, rounds=1)
+    assert policy_bytes(folder) == policy_bytes(run)
+
+
+def test_a_trained_policy_is_never_judged_on_the_part_of_a_trace_that_trains(run, tmp_path):
+    rows = (f"{second},{30 if second < 70 else -40}" for second in range(100))
+    (tmp_path / "drive.csv").write_text("\n".join(["time_s,snr_db", *rows]))
+    channel = {"model": "trace", "path": tmp_path / "drive.csv"}
+    user = {"name": "u", "channel": channel, "traffic": {"model": "full-buffer"}}
+    scenario = {"problem": "scheduling", "users": [user]} | SHORT
+    result = ranlab.compare(scenario, run / "policy.safetensors", episodes=32)
+    assert result.summary["throughput_mbps"].item() == 0

@@ -56,7 +56,8 @@ def compare(
     if out is not None:
         check_writable(Path(out), overwrite)
     episodes, seed = int(episodes), int(seed)
-    setup = case.problem.setup(case.scenario, Split.EVALUATION if tune else None)
+    fitted = tune or any(entrant.own_network for entrant in entrants.values())
+    setup = case.problem.setup(case.scenario, Split.EVALUATION if fitted else None)
     result = evaluate(case, setup, entrants, episodes=episodes, seed=seed, tune=tune, show=progress)
     if out is not None:
         with stage("Writing the report", progress):

@@ -45,7 +45,7 @@ class Comparison:
     inputs: list[InputFile]
     versions: dict[str, str]
     tune: bool = False
-    """Whether tuning was asked for. If so, evaluation saw only its own part of each trace."""
+    """Whether tuning was asked for."""
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -158,9 +158,10 @@ class Comparison:
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write a run folder, with the report."""
-        from ranlab.experiment.run_folder import save_run  # It imports this module.
+        from ranlab.experiment import run_folder  # It imports this module.
 
-        save_run(self, Path(folder), overwrite)
+        run_folder.check_writable(Path(folder), overwrite)
+        run_folder.write_run(self, Path(folder))
 
     def __repr__(self) -> str:
         headline = [name for name, metric in self.metrics.items() if metric.headline]

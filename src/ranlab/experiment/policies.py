@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,10 @@ class Entrant:
     policy: Policy
     fixed: frozenset[str] = frozenset()
     """Parameters that the user gave, and tuning leaves alone."""
+    own_network: bool = False
+    """Trained by the user, and so perhaps on the first part of this scenario's traces."""
+    file: Path | None = None
+    """That it was loaded from."""
 
 
 def resolve(
@@ -38,7 +43,7 @@ def resolve(
     """Keyed by the text as typed, a function's name, or the keys of a mapping."""
     if isinstance(policies, Mapping):
         return {str(label): _entrant(problem, policy) for label, policy in policies.items()}
-    if isinstance(policies, str | Policy) or callable(policies):
+    if isinstance(policies, str | Path | Policy) or callable(policies):
         policies = [policies]
     entrants: dict[str, Entrant] = {}
     for policy in policies:
@@ -55,25 +60,24 @@ def _name_of(policy: Any) -> str:
 
 
 def rehearse(simulator: Simulator, entrants: Mapping[str, Entrant]) -> None:
-    """Trace one step of each policy that has memory, so that its faults are told in its terms."""
-    policies = {label: e.policy for label, e in entrants.items() if not isinstance(e.policy, Rule)}
-    if not policies:
-        return
+    """Trace one step of each policy, so that its faults are told at once, and in its terms."""
     keys = episode_keys(0, Split.TRAINING, 0, 1)
     batch = jax.eval_shape(lambda world: world.begin_step(world.reset(keys))[1], simulator)
     observation = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[:-1], x.dtype), batch)
-    for label, policy in policies.items():
+    for label, entrant in entrants.items():
+        policy = entrant.policy
         try:
-            jax.eval_shape(_one_step, policy, observation, keys[0])
+            jax.eval_shape(partial(_one_step, simulator), policy, observation, keys[0])
         except Exception as error:
             raise InputError(f"Policy {label}: {_explain(error, policy)}") from error
 
 
-def _one_step(policy: Policy, observation: Any, key: jax.Array) -> None:
+def _one_step(simulator: Simulator, policy: Policy, observation: Any, key: jax.Array) -> None:
     memory = policy.start(observation)
     answer = policy.act(memory, observation, key)
     if not isinstance(answer, tuple) or len(answer) != 2:
         raise InputError("act must return the pair (memory, action).")
+    simulator.as_action(answer[1], policy.origin)
     before, after = (
         jax.tree.map(lambda x: f"{jax.typeof(x).dtype}{list(jax.typeof(x).shape)}", tree)
         for tree in (memory, answer[0])
@@ -124,23 +128,25 @@ def _entrant(problem: Problem, spec: PolicyLike) -> Entrant:
 
 def _parse(problem: Problem, spec: PolicyLike) -> Entrant:
     if isinstance(spec, Policy) or callable(spec):
-        return Entrant(_as_policy(spec, _name_of(spec)))
+        return Entrant(_as_policy(spec, _name_of(spec)), own_network=isinstance(spec, Network))
     if not isinstance(spec, str):
         raise InputError(f"A policy is a name, a function or a Policy, not {spec!r}.")
     name, _, settings = spec.partition(":")
+    file = None
     if own := _OWN_CODE.fullmatch(spec):
         policy, settings = _own_policy(Path(own["file"]), own["name"]), own["settings"] or ""
     elif trained := _TRAINED.fullmatch(spec):
-        policy, settings = load_policy(trained["file"]), trained["settings"] or ""
+        file, settings = Path(trained["file"]), trained["settings"] or ""
+        policy = load_policy(file)
     elif name in problem.policies():
         policy = problem.policies()[name]
     elif Path(name).is_file():
-        policy = load_policy(name)
+        policy = load_policy(file := Path(name))
     else:
         raise InputError(f"Unknown policy '{name}'. {suggest(name, problem.policies())}")
     try:
         values = _settings(settings)
-        return Entrant(policy.with_parameters(values), frozenset(values))
+        return Entrant(policy.with_parameters(values), frozenset(values), file is not None, file)
     except InputError as error:
         raise InputError(f"Policy {spec}: {error}") from None
 

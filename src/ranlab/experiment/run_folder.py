@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import tempfile
-from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import datetime
@@ -28,16 +27,13 @@ def fresh_folder(name: str) -> Path:
     return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
 
 
-def check_writable(folder: Path, overwrite: bool, beside: Collection[str] = ()) -> None:
-    """`beside` names files that the same run has put there already."""
+def check_writable(folder: Path, overwrite: bool) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(
             f"Cannot write to {folder}: {existing} is not a folder that you can write."
         )
-    if existing != folder or all(
-        path.name in beside or path.name.startswith(DRAFT) for path in folder.iterdir()
-    ):
+    if existing != folder or all(path.name.startswith(DRAFT) for path in folder.iterdir()):
         return
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} already exists, and holds other files. Choose a new folder.")
@@ -46,11 +42,8 @@ def check_writable(folder: Path, overwrite: bool, beside: Collection[str] = ()) 
     _manifest(folder)
 
 
-def save_run(
-    result: Comparison, folder: Path, overwrite: bool, beside: Collection[str] = ()
-) -> None:
+def write_run(result: Comparison, folder: Path) -> None:
     """An earlier run is touched only once the new one is written in full."""
-    check_writable(folder, overwrite, beside)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder) as name:
         new, old = Path(name, "new"), Path(name, "old")

@@ -25,7 +25,7 @@ from ranlab.experiment.fitting import Gauge, finish, imitate
 from ranlab.experiment.policies import Entrant, PolicyLike, rehearse, resolve
 from ranlab.experiment.progress import stage
 from ranlab.experiment.provenance import describe_inputs
-from ranlab.experiment.run_folder import check_writable, save_run
+from ranlab.experiment.run_folder import MANIFEST, check_writable, load_run, write_run
 from ranlab.experiment.scenarios import Case, ScenarioLike, load_case
 
 MAX_ROUNDS = 1_000_000
@@ -80,7 +80,7 @@ class Training:
     method: str
     rounds: int
     seed: int
-    start: Policy | None
+    start: Entrant | None
     baselines: dict[str, Entrant]
     episodes: int
     training: Setup
@@ -116,9 +116,9 @@ class Training:
         for setup in setups:
             check_size(case, setup, len(entrants) + 1, episodes)
         rehearse(setups[0].simulator, entrants | teacher)
-        policy = teacher["start"].policy if teacher else None
+        first = teacher.get("start")
         return Training(
-            case, method, int(rounds), int(seed), policy, entrants, int(episodes), *setups
+            case, method, int(rounds), int(seed), first, entrants, int(episodes), *setups
         )
 
     def settings(self) -> dict[str, Any]:
@@ -128,7 +128,7 @@ class Training:
             "method": self.method,
             "number of rounds": self.rounds,
             "seed": self.seed,
-            "starting policy": self.start and _fingerprint(self.start),
+            "starting policy": self.start and _fingerprint(self.start.policy),
         }
 
     def folder_to_resume(self) -> Path:
@@ -138,9 +138,12 @@ class Training:
         self, folder: Path | None, *, resume: bool, overwrite: bool, show: bool
     ) -> tuple[Network, pd.DataFrame]:
         """The policy and its learning curve."""
-        stored = folder is not None and _check_folder(folder, resume, overwrite)
+        stored = folder is not None and self._check_folder(folder, resume, overwrite)
+        if resume and not stored and show:
+            print(f"{folder} holds no checkpoint yet, so training starts afresh.", file=sys.stderr)
         use_compile_cache()
-        problem, scenario, start = self.case.problem, self.case.scenario, self.start
+        problem, scenario = self.case.problem, self.case.scenario
+        start = self.start.policy if self.start else None
         network = start if isinstance(start, Network) else problem.networks[0].untrained(self.seed)
         with stage("Compiling", show):
             method = problem.methods[self.method]
@@ -153,7 +156,8 @@ class Training:
             run = run.restored(folder)
         finish(learner, run, gauge, folder, show)
         policy = jax.device_get(learner.network(run.state))
-        if folder is not None:
+        # An earlier run keeps its own policy until the new report replaces its report.
+        if folder is not None and not (folder / MANIFEST).exists():
             policy.save(folder / POLICY)
         return policy, pd.DataFrame(run.curve)
 
@@ -167,23 +171,35 @@ class Training:
         result = replace(result, tables=result.tables | {CURVE: curve})
         if folder is not None:
             with stage("Writing the report", show):
-                save_run(result, folder, overwrite=True, beside=(CHECKPOINT, POLICY))
+                write_run(result, folder)
+            policy.save(folder / POLICY)
         return result
 
-
-def _check_folder(folder: Path, resume: bool, overwrite: bool) -> bool:
-    """Whether there is a checkpoint to resume from."""
-    if resume and (folder / CHECKPOINT).exists():
-        check_writable(folder, overwrite=True, beside=(CHECKPOINT, POLICY))
-        return True
-    if not overwrite and (folder / CHECKPOINT).exists():
-        raise InputError(
-            f"{folder} already holds a training run. Go on with --resume, choose a new folder, "
-            "or use --overwrite."
-        )
-    ours = (CHECKPOINT, POLICY) if (folder / CHECKPOINT).exists() else ()
-    check_writable(folder, overwrite, beside=ours)
-    return False
+    def _check_folder(self, folder: Path, resume: bool, overwrite: bool) -> bool:
+        """Whether there is a checkpoint to resume from."""
+        if (
+            self.start
+            and self.start.file
+            and self.start.file.resolve() == (folder / POLICY).resolve()
+        ):
+            raise InputError(
+                f"Training would replace {self.start.file}, its start. Choose a new folder."
+            )
+        if not (folder / CHECKPOINT).exists():
+            check_writable(folder, overwrite)
+            return False
+        if not resume and not overwrite:
+            raise InputError(
+                f"{folder} already holds a training run. Go on with --resume, choose a new "
+                "folder, or use --overwrite."
+            )
+        if not overwrite and (folder / MANIFEST).exists():
+            done = load_run(folder)
+            if (done.episodes, list(done.policies)) != (self.episodes, [TRAINED, *self.baselines]):
+                raise InputError(
+                    f"{folder} holds another comparison. To replace it, use --overwrite."
+                )
+        return resume
 
 
 def _fingerprint(policy: Policy) -> str:

@@ -16,7 +16,9 @@ from ranlab.problems.scheduling.view import CellView
 
 Scalar = Float[Array, ""] | float
 Priority = Float[Array, "users rbgs"]
-Weight = Annotated[Scalar, Tune(1e-3, 1e4)]
+Weight = Annotated[Scalar, Tune(0.02, 50)]
+WideWeight = Annotated[Scalar, Tune(1e-3, 1e4)]
+"""For a rule whose urgency is not near 1."""
 Gain = Annotated[Scalar, Tune(0.1, 100)]
 
 
@@ -62,7 +64,7 @@ def max_weight(
     return jnp.where(cell.full_buffer, full_buffer_bits, cell.queue_bits)[:, None] * cell.rate_mbps
 
 
-def m_lwdf(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
+def m_lwdf(cell: CellView, best_effort_weight: WideWeight = 1.0) -> Priority:
     """Largest weighted delay first: a·d·P."""
     return _deadline_weighted(cell, _weighted_delay(cell), best_effort_weight)
 
@@ -91,7 +93,7 @@ def log_rule(
     return _deadline_weighted(cell, jnp.log(offset + gain * _budget_used(cell)), best_effort_weight)
 
 
-def edf(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
+def edf(cell: CellView, best_effort_weight: WideWeight = 1.0) -> Priority:
     """Earliest deadline first, whatever the channel: 1/(D − d)."""
     left_s = (cell.delay_budget_ms - cell.hol_delay_ms) / 1000
     return _or_best_effort(cell, _on_every_rbg(cell, 1 / left_s), best_effort_weight)
@@ -99,8 +101,8 @@ def edf(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
 
 def deadline_index(
     cell: CellView,
-    best_effort_weight: Weight = 1.0,
-    gain: Annotated[Scalar, Tune(1, 1000)] = 30.0,
+    best_effort_weight: Annotated[Scalar, Tune(0.7, 7)] = 1.0,
+    gain: Annotated[Scalar, Tune(1, 300)] = 30.0,
     power: Annotated[Scalar, Tune(0.5, 10)] = 3.0,
 ) -> Priority:
     """Wait for good RBGs until the deadline nears: (1 + gain·(d/D)^power)·(u/ū)·p.
@@ -141,12 +143,12 @@ def token(
     return _guarantee_weighted(cell, _exp(gain_per_mbit * cell.token_mbit), best_effort_weight)
 
 
-def plf(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
+def plf(cell: CellView, best_effort_weight: WideWeight = 1.0) -> Priority:
     """Packet-loss fair: (L/δ)·P, where L is the recent loss rate."""
     return _deadline_weighted(cell, cell.loss_rate / cell.loss_target, best_effort_weight)
 
 
-def oplf(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
+def oplf(cell: CellView, best_effort_weight: WideWeight = 1.0) -> Priority:
     """Opportunistic packet-loss fair: r·(L/δ)·(d/D)."""
     urgency = cell.loss_rate / cell.loss_target * _budget_used(cell)
     return _or_best_effort(cell, urgency[:, None] * cell.rate_mbps, best_effort_weight)
