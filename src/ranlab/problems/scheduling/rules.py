@@ -16,7 +16,7 @@ from ranlab.problems.scheduling.view import CellView
 
 Scalar = Float[Array, ""] | float
 Priority = Float[Array, "users rbgs"]
-Weight = Annotated[Scalar, Tune(0.02, 50)]
+Weight = Annotated[Scalar, Tune(0.02, 100)]
 WideWeight = Annotated[Scalar, Tune(1e-3, 1e4)]
 """For a rule whose urgency is not near 1."""
 Gain = Annotated[Scalar, Tune(0.1, 100)]
@@ -76,7 +76,7 @@ def exp_pf(cell: CellView, best_effort_weight: Weight = 1.0) -> Priority:
     return _deadline_weighted(cell, urgency, best_effort_weight)
 
 
-def exp_rule(cell: CellView, best_effort_weight: Weight = 1.0, gain: Gain = 6.0) -> Priority:
+def exp_rule(cell: CellView, best_effort_weight: WideWeight = 1.0, gain: Gain = 6.0) -> Priority:
     """The EXP rule: exp((gain·d/D)/(1 + √mean d))·P."""
     mean_delay_s = _mean_of_waiting(cell, cell.hol_delay_ms / 1000)
     urgency = _exp(gain * _budget_used(cell) / (1 + jnp.sqrt(mean_delay_s)))
@@ -101,7 +101,7 @@ def edf(cell: CellView, best_effort_weight: WideWeight = 1.0) -> Priority:
 
 def deadline_index(
     cell: CellView,
-    best_effort_weight: Annotated[Scalar, Tune(0.7, 7)] = 1.0,
+    best_effort_weight: Annotated[Scalar, Tune(0.3, 7)] = 1.0,
     gain: Annotated[Scalar, Tune(1, 300)] = 30.0,
     power: Annotated[Scalar, Tune(0.5, 10)] = 3.0,
 ) -> Priority:
