@@ -60,7 +60,7 @@ FORMULAS = {
     "equal-throughput": 1 / AVERAGE + 0 * R,
     "max-weight": np.where(DEADLINE, QUEUE, 10_000) * R,
 }
-USEFUL = np.minimum(R, QUEUE / 1000 / VIEW.slot_ms) + 1e-30
+USEFUL = np.minimum(R, QUEUE / 1000 / VIEW.slot_ms)
 PRICE = P[:, ~DEADLINE].max(1).mean()
 WEIGHTED_FORMULAS = {
     "deadline-index": (

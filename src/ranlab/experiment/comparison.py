@@ -91,7 +91,7 @@ class Comparison:
         best, *others = self.ranking
         if not others:
             return f"{best} scores {self.summary.loc[best, 'score']:.4f}."
-        if self.episodes == 1:
+        if math.isnan(self.summary.loc[best, "score_low"]):
             return f"{best} scores highest, but one episode allows no interval, and so no claim."
         rules = [label for label in self.ranking if not self.policies[label].learned]
         if CURVE in self.tables and rules:
