@@ -39,7 +39,7 @@ def made_up_view(users, rbgs, seed=0):
         full_buffer=~deadline,
         has_deadline=deadline,
         delay_budget_ms=np.where(deadline, 15, 1e6),
-        loss_rate=np.zeros(users),
+        loss_rate=deadline * np.linspace(0, 1, users),
         loss_target=np.full(users, 0.01),
         window_mbps=rng.uniform(0, 3, users),
         gbr_mbps=1.0 * rng.integers(0, 2, users),
@@ -124,3 +124,12 @@ def test_training_sees_only_the_first_part_of_a_trace(tmp_path):
         harness.simulator_of(scenario, Split.EVALUATION).cell.channels.recordings.samples.min()
         == 25
     )
+
+
+def test_a_user_whose_deadlines_are_hopeless_is_not_starved():
+    frames = {"traffic": harness.periodic(10, 20_000), "delay_budget_ms": 10}
+    users = harness.user(harness.faded(0), **frames), harness.user(harness.faded(20))
+    scenario = harness.scenario(*users).model_dump(exclude_none=True)
+    result = ranlab.compare(scenario, ["learned", "pf"], episodes=8).by_group.xs("0", level="group")
+    assert (result["deadline_miss_rate"] == 1).all()
+    assert result.loc["learned", "throughput_mbps"] > 0.7 * result.loc["pf", "throughput_mbps"]

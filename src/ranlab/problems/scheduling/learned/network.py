@@ -42,6 +42,10 @@ def bids(
     limit = 1 + 2 * (seen.surplus[:, None] + reserve)
     urgency = jnp.minimum(1 + 2 * (lateness + pressure + markup), limit)
     deadline = seen.log_price + urgency + (1 + thrift) * seen.bargain + 2 * pickiness * seen.quality
+    # The score gains by abandoning a dear user, so one who misses most deadlines keeps a PF share.
+    deadline = jnp.where(
+        cell.loss_rate[:, None] > 0.5, jnp.maximum(deadline, seen.log_pf), deadline
+    )
     best_effort = seen.log_pf + 0.15 * boost + 0.5 * opportunism * seen.quality
     return jnp.where(
         cell.has_deadline[:, None], deadline, best_effort + jnp.log(best_effort_weight)
