@@ -82,8 +82,8 @@ def draw(summary: pd.DataFrame, path: Path) -> None:
     looks = plotting.looks(["learned", *OURS, *PUBLISHED])
     with plotting.style():
         legend = {name: plotting.key(**look.point | look.line) for name, look in looks.items()}
-        title = f"mixed-qos, {EPISODES} evaluation episodes; each rule is tuned for every point"
-        figure, (axes,) = plotting.panels([title], legend, height_in=3.0)
+
+        figure, (axes,) = plotting.panels([""], legend, height_in=3.0)
         for name, look in looks.items():
             rates, misses = frontier(summary.loc[family == name, METRICS[:2]].to_numpy()).T
             axes.plot(rates, misses, **look.point | look.line)
