@@ -50,6 +50,14 @@ def test_evolution_finds_the_best_policy():
     )
 
 
+def test_frozen_weights_stay_as_they_are():
+    start = Line.untrained(0)
+    frozen = {name: jnp.array(name == "bias") for name in start.weights}
+    learner = Evolution([Aiming()], start, EvolutionStrategy(rounds=3), seed=0, frozen=frozen)
+    weights = trained_weights(learner)
+    assert weights["bias"] == start.weights["bias"] and weights["now"] != start.weights["now"]
+
+
 def test_evolution_follows_from_its_seed():
     def weights(seed):
         strategy = EvolutionStrategy(rounds=3)

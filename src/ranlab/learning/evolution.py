@@ -21,7 +21,7 @@ from jaxtyping import Array, Float, Key
 
 from ranlab.core.errors import InputError
 from ranlab.core.learner import Learner
-from ranlab.core.network import Network
+from ranlab.core.network import Network, Weights
 from ranlab.core.rollout import act, batch_size, play, workers
 from ranlab.core.seeds import training_keys
 from ranlab.core.simulator import NOTHING_TO_SCORE, Simulator
@@ -111,7 +111,10 @@ class Evolution(Learner):
         strategy: EvolutionStrategy,
         seed: int,
         batches: int = 4,
+        frozen: Weights | None = None,
     ) -> None:
+        """`frozen` has the weights' shapes, and is true for those that must stay as they are."""
+        self._frozen = False if frozen is None else ravel_pytree(frozen)[0]
         self.rounds = strategy.rounds
         self._simulators, self._network = jax.device_put((simulators, network))
         self._strategy, self._seed, self._batches = strategy, seed, batches
@@ -124,7 +127,7 @@ class Evolution(Learner):
             simulator = self._simulators[batch % len(self._simulators)]
             pairs = batch_size(simulator, 32)
             key, keys = training_keys(self._seed, batch, pairs)
-            points = self._strategy.ask(state, key, pairs)
+            points = jnp.where(self._frozen, state.mean, self._strategy.ask(state, key, pairs))
             scores = np.asarray(_scores(simulator, self._network, points, keys))
             return points, scores, scores.size * int(simulator.steps)
 

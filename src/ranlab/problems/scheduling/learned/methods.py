@@ -14,12 +14,13 @@ from ranlab.core.seeds import Split
 from ranlab.learning.evolution import Evolution, EvolutionStrategy
 from ranlab.learning.imitation import Imitation, choice_loss
 from ranlab.problems.scheduling.learned import mix
+from ranlab.problems.scheduling.learned.network import DEADLINE_TERMS
 from ranlab.problems.scheduling.learned.ppo import BidderPPO
 from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.simulator import Scheduling, trace_shelf
 from ranlab.problems.scheduling.view import CellView
 
-_CELLS_PER_SHAPE = 150
+_CELLS_PER_SHAPE = 120
 
 
 def training_simulator(scenario: SchedulingScenario) -> Scheduling:
@@ -49,7 +50,11 @@ def wide_evolution(_: SchedulingScenario, network: Network, rounds: int, seed: i
     cells = [[simulator(shape) for _ in range(min(rounds, _CELLS_PER_SHAPE))] for shape in shapes]
     in_turn = [cell for one_of_each in zip(*cells, strict=True) for cell in one_of_each]
     strategy = EvolutionStrategy(rounds, spread=0.07, learning_rate=0.02)
-    return Evolution(in_turn, network, strategy, seed, batches=len(shapes))
+    # What beats PF in one cell loses in another, so among best-effort users it stays PF exactly.
+    frozen = {name: jnp.zeros(weight.shape, bool) for name, weight in network.weights.items()}
+    for name in "out", "direct", "out_bias":
+        frozen[name] = frozen[name].at[DEADLINE_TERMS:].set(True)
+    return Evolution(in_turn, network, strategy, seed, batches=len(shapes), frozen=frozen)
 
 
 def ppo(scenario: SchedulingScenario, network: Network, rounds: int, seed: int) -> Learner:
@@ -71,7 +76,7 @@ METHODS = {
     "es": Method("Evolution strategies on the scenario's own score.", 60, evolution),
     "es-wide": Method(
         "The same over a wide random mix of cells, whatever the scenario. It made `learned`.",
-        150,
+        120,
         wide_evolution,
     ),
     "ppo": Method("Proximal policy optimisation, with the score paid slot by slot.", 150, ppo),

@@ -17,7 +17,7 @@ SHAPES: list[tuple[int, dict[str, Any]]] = [
     (5, {"bandwidth_mhz": 5, "scs_khz": 15}),
     (24, {"bandwidth_mhz": 20, "scs_khz": 30, "tdd_pattern": "DDDSU"}),
     (10, {"bandwidth_mhz": 20, "scs_khz": 15, "delay_spread_ns": 30}),
-    (40, {"bandwidth_mhz": 100, "scs_khz": 30, "mcs_table": 2}),
+    (64, {"bandwidth_mhz": 100, "scs_khz": 30, "mcs_table": 2}),
     (16, {"bandwidth_mhz": 40, "scs_khz": 30, "cqi_report": "wideband", "layers": 2}),
     (64, {"bandwidth_mhz": 20, "scs_khz": 15}),
     (8, {"bandwidth_mhz": 50, "scs_khz": 60, "delay_spread_ns": 100}),

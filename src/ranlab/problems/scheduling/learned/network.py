@@ -15,6 +15,8 @@ from ranlab.problems.scheduling.view import CellView
 
 HIDDEN = 16
 TERMS = 6
+DEADLINE_TERMS = 4
+"""`bids` reads so many for a deadline, and the rest for best effort."""
 
 
 def terms(

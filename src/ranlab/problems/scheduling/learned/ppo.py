@@ -24,12 +24,12 @@ from ranlab.problems.scheduling.learned.features import (
     USER_FEATURES,
     survey,
 )
-from ranlab.problems.scheduling.learned.network import TERMS, bids, terms
+from ranlab.problems.scheduling.learned.network import DEADLINE_TERMS, TERMS, bids, terms
 from ranlab.problems.scheduling.simulator import Scheduling
 from ranlab.problems.scheduling.view import CellView
 
 _ROWS = USER_FEATURES + CELL_FEATURES + 4
-_DEADLINE_TERMS = 4  # `bids` reads the first four for a deadline, and the rest for best effort.
+
 _CRITIC_WIDTH = 16
 _FIRST_SPREAD = 0.3
 
@@ -63,7 +63,7 @@ class Bidding(CellEnvironment):
         return jax.vmap(of_one, -1, -1)(state.slot.view)
 
     def action_mask(self, state: State) -> Bool[Array, "terms users episodes"]:
-        for_deadline = jnp.arange(TERMS)[:, None, None] < _DEADLINE_TERMS
+        for_deadline = jnp.arange(TERMS)[:, None, None] < DEADLINE_TERMS
         return state.slot.grants.candidates & (for_deadline == state.slot.view.has_deadline)
 
     def step(self, state: State, action: Array) -> tuple[State, Float[Array, " episodes"]]:
