@@ -21,7 +21,7 @@ from ranlab.problems.scheduling.learned.network import Bidder
 PUBLISHED = ["m-lwdf", "exp-pf", "exp-rule", "log-rule", "edf"]
 OURS = ["deadline-index"]
 EXCHANGE_RATES = [0.02, 0.05, 0.15, 0.4, 1.0]
-WEIGHTS = [0.25, 0.5, 2, 4]
+WEIGHTS = [0.1, 0.3, 4, 10, 30]
 EPISODES = 128
 NUDGES = [0.6, 1, 1.5]
 METRICS = ["best_effort_mbps", "deadline_miss_rate", "satisfied_user_share"]

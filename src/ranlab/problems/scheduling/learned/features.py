@@ -33,12 +33,15 @@ def _log(value: Array) -> Array:
     return jnp.log(jnp.maximum(value, 1e-9))
 
 
-def survey(cell: CellView) -> Survey:
+def survey(cell: CellView, best_effort_weight: Array) -> Survey:
     """The constants centre each feature and give it a spread near 1."""
     deadline, rbgs = cell.has_deadline, cell.rate_mbps.shape[1]
     urgent, elastic = (cell.queue_bits > 0) & deadline, (cell.queue_bits > 0) & ~deadline
     contested, rivals = elastic.any(), jnp.maximum(elastic.sum(), 1)
-    log_crowding = jnp.log(jnp.maximum((cell.active & deadline).sum(), 1) / rivals)
+    # The score averages over each kind of user, so weighting best effort is like having more
+    # deadlines per best-effort user, which the network has seen.
+    crowding = jnp.maximum((cell.active & deadline).sum(), 1) / rivals
+    log_crowding = jnp.log(best_effort_weight * crowding)
 
     log_rate, log_average = _log(cell.rate_mbps), jnp.log(cell.average_mbps)
     log_pf = log_rate - log_average[:, None]

@@ -31,7 +31,7 @@ def terms(
 
 
 def bids(
-    cell: CellView, seen: Survey, terms: Float[Array, "terms users"], best_effort_weight: Any
+    cell: CellView, seen: Survey, terms: Float[Array, "terms users"]
 ) -> Float[Array, "users rbgs"]:
     """Log-priorities. A deadline bids above or below each RBG's price, and the rest adjust PF.
 
@@ -49,9 +49,7 @@ def bids(
         cell.loss_rate[:, None] > 0.5, jnp.maximum(deadline, seen.log_pf), deadline
     )
     best_effort = seen.log_pf + 0.15 * boost + 0.5 * opportunism * seen.quality
-    return jnp.where(
-        cell.has_deadline[:, None], deadline, best_effort + jnp.log(best_effort_weight)
-    )
+    return jnp.where(cell.has_deadline[:, None], deadline, best_effort)
 
 
 class Bidder(Network):
@@ -79,9 +77,8 @@ class Bidder(Network):
         return "A small network, pretrained over a wide mix of cells."
 
     def act(self, memory: None, observation: CellView, key: Key[Array, ""]) -> tuple[None, Array]:
-        seen = survey(observation)
-        answer = terms(self.weights, seen.users, seen.cell)
-        return None, bids(observation, seen, answer, self.parameters["best_effort_weight"])
+        seen = survey(observation, self.parameters["best_effort_weight"])
+        return None, bids(observation, seen, terms(self.weights, seen.users, seen.cell))
 
     def ranges(self) -> dict[str, Tune]:
         return {"best_effort_weight": Tune(0.05, 20)}

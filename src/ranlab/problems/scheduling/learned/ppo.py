@@ -56,7 +56,7 @@ class Bidding(CellEnvironment):
         scored = state.slot.state.slot >= self.simulator.cell.warmup_slots
 
         def of_one(view: CellView) -> Observation:
-            seen = survey(view)
+            seen = survey(view, self.best_effort_weight)
             for_critic = view.active, view.eligible, view.has_deadline, scored
             return jnp.stack(jnp.broadcast_arrays(*seen.users, *seen.cell, *for_critic))
 
@@ -68,7 +68,7 @@ class Bidding(CellEnvironment):
 
     def step(self, state: State, action: Array) -> tuple[State, Float[Array, " episodes"]]:
         def of_one(view: CellView, terms: Array) -> Float[Array, "users rbgs"]:
-            return bids(view, survey(view), terms, self.best_effort_weight)
+            return bids(view, survey(view, self.best_effort_weight), terms)
 
         priority = jax.vmap(of_one, -1, -1)(state.slot.view, action)
         state, reward = self.transmit(state, self.by_priority(state, priority))
