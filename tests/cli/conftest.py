@@ -1,3 +1,4 @@
+import re
 import shlex
 import sys
 from types import SimpleNamespace
@@ -5,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from ranlab.cli import main
+
+PROGRESS = re.compile(r"(\.\.\.|: \d+%)$")
 
 
 @pytest.fixture
@@ -30,7 +33,7 @@ def refusal(ranlab):
     def run(line):
         result = ranlab(line)
         assert (result.code, result.out) == (2, "")
-        [message] = [line for line in result.err.splitlines() if not line.endswith("...")]
+        [message] = [line for line in result.err.splitlines() if not PROGRESS.search(line)]
         return message
 
     return run

@@ -51,7 +51,8 @@ def test_voice_talks_for_its_share_of_the_time_from_the_start():
     between = gaps(packets)
     silences = between[between > 5] - 5
     assert packets.mean() * 5 == pytest.approx(0.25, rel=0.05)
-    assert packets[:50].mean() * 5 == pytest.approx(0.25, abs=0.1)
+    crowd = arrivals(scenario(user(traffic=voice, count=100)), 50).packets
+    assert crowd.mean() * 5 == pytest.approx(0.25, abs=0.02)
     assert silences.mean() == pytest.approx(300, rel=0.06)
     assert 5 * len(between) / len(silences) == pytest.approx(100, rel=0.06)
 
