@@ -13,6 +13,7 @@ from ranlab.problems.scheduling.learned.ppo import Bidding, NoisyBidder
 
 _RNG = np.random.default_rng(0)
 BIDDER = jax.tree.map(lambda leaf: _RNG.random(leaf.shape, np.float32) / 4, Bidder.untrained(0))
+WEIGHT = BIDDER.parameters["best_effort_weight"]
 MODEL = NoisyBidder.around(BIDDER.weights, 0)
 
 
@@ -26,14 +27,14 @@ def slot():
         state = environment.reset(keys)
         return state.slot.view, environment.observe(state), environment.action_mask(state)
 
-    batch = first_slot(Bidding(simulator, None, np.float32(1)), training_keys(0, 0, 16)[1])
+    batch = first_slot(Bidding(simulator, None, WEIGHT), training_keys(0, 0, 16)[1])
     busiest = np.asarray(batch[0].eligible).sum(0).argmax()
     return jax.tree.map(lambda leaf: np.asarray(leaf)[..., busiest], batch)
 
 
 @jax.jit
 def priority(view, terms):
-    return bids(view, survey(view), terms, BIDDER.parameters["best_effort_weight"])
+    return bids(view, survey(view, WEIGHT), terms)
 
 
 def test_without_noise_the_actor_bids_as_the_bidder_does(slot):
