@@ -15,9 +15,9 @@ from ranlab.experiment.compile_cache import use_compile_cache
 from ranlab.experiment.policies import parse_settings
 from ranlab.problems.bandits import checks
 from ranlab.problems.bandits.loop import Loop, Player, Row, Shape
-from ranlab.problems.bandits.policies import POLICIES
-from ranlab.problems.bandits.policies.adversarial import MixedPolicy
-from ranlab.problems.bandits.policies.indices import gittins_indices, is_indexable, whittle_indices
+from ranlab.problems.bandits.rules import RULES
+from ranlab.problems.bandits.rules.adversarial import MixedPolicy
+from ranlab.problems.bandits.rules.indices import gittins_indices, is_indexable, whittle_indices
 from ranlab.problems.bandits.view import MarkovModel, View
 
 __all__ = ["Bandit", "MarkovModel", "View", "gittins_indices", "is_indexable", "whittle_indices"]
@@ -189,6 +189,6 @@ class Bandit:
 
 def _named(spec: Any) -> Policy:
     name, _, settings = str(spec).partition(":")
-    if name not in POLICIES:
-        raise InputError(f"there is none of this name. {suggest(name, POLICIES)}")
-    return POLICIES[name].with_parameters(parse_settings(settings))
+    if name not in RULES:
+        raise InputError(f"there is none of this name. {suggest(name, RULES)}")
+    return RULES[name].with_parameters(parse_settings(settings))

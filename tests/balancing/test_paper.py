@@ -13,12 +13,12 @@ from ranlab import InputError
 from ranlab.core.tensor_file import read_tensors, write_tensors
 from ranlab.experiment.checkpoints import Checkpoint
 from ranlab.experiment.compile_cache import use_compile_cache
-from ranlab.problems.balancing.paper.actor import ClusterActor
-from ranlab.problems.balancing.paper.clusters import Clusters, padded_alike
-from ranlab.problems.balancing.paper.environment import inverse_peak
-from ranlab.problems.balancing.paper.grouping import calinski_harabasz, group
-from ranlab.problems.balancing.paper.methods import METHODS
 from ranlab.problems.balancing.problem import BALANCING
+from ranlab.problems.balancing.published.actor import ClusterActor
+from ranlab.problems.balancing.published.clusters import Clusters, padded_alike
+from ranlab.problems.balancing.published.environment import inverse_peak
+from ranlab.problems.balancing.published.grouping import calinski_harabasz, group
+from ranlab.problems.balancing.published.methods import METHODS
 from ranlab.studies import _balancing as shared
 
 ENDS = np.array(list(itertools.combinations(range(6), 2))).T

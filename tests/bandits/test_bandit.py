@@ -8,7 +8,7 @@ import ranlab
 from ranlab import InputError
 from ranlab.bandits import Bandit, MarkovModel
 from ranlab.core.policy import Rule
-from ranlab.problems.bandits.policies import POLICIES
+from ranlab.problems.bandits.rules import RULES
 
 
 def run(bandit, rounds=100, low=0, high=1):
@@ -139,7 +139,7 @@ def test_a_file_that_does_not_fit_is_refused(tmp_path):
     with pytest.raises(InputError, match="Pass it as policy="):
         Bandit.load(path)
     with pytest.raises(InputError, match="another policy"):
-        Bandit.load(path, POLICIES["thompson"])
+        Bandit.load(path, RULES["thompson"])
     path.write_bytes(content[:-4])
     with pytest.raises(InputError, match="damaged"):
         Bandit.load(path)
@@ -153,5 +153,5 @@ def test_the_manual_runs_and_names_every_policy_and_parameter(tmp_path, monkeypa
     for context in None, [1, np.nan], [1, 2, 3]:
         with pytest.raises(InputError, match="context must"):
             names["relays"].select(context=context)
-    parameters = (name for policy in POLICIES.values() for name in policy.parameters)
-    assert not absent([*POLICIES, *parameters], "bandit-policies")
+    parameters = (name for policy in RULES.values() for name in policy.parameters)
+    assert not absent([*RULES, *parameters], "bandit-policies")

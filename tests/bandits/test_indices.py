@@ -7,7 +7,7 @@ import pytest
 
 from ranlab import InputError
 from ranlab.bandits import MarkovModel, gittins_indices, is_indexable, whittle_indices
-from ranlab.problems.bandits.policies.markov import index_table
+from ranlab.problems.bandits.rules.markov import index_table
 
 
 def random_arm(seed, states=4):

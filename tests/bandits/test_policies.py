@@ -13,7 +13,7 @@ from ranlab import InputError
 from ranlab.core.rollout import Rollouts
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.experiment.scenarios import load_case
-from ranlab.problems.bandits.policies import POLICIES
+from ranlab.problems.bandits.rules import RULES
 from ranlab.problems.bandits.view import View
 
 ROUNDS, RUNS = 6000, 8
@@ -41,7 +41,7 @@ def _episode(policy, rewards, signs, seed, plays):
 
 def play(policy, rewards, plays=1, parameters=None, **signs):
     """Which arms were played, by run and round, given what each would pay."""
-    policy = POLICIES[policy].with_parameters(parameters or {})
+    policy = RULES[policy].with_parameters(parameters or {})
     runs = enumerate(np.asarray(rewards, np.float32))
     return np.array([_episode(policy, run, signs, 1000 * seed, plays) for seed, run in runs])
 
@@ -170,17 +170,17 @@ def test_with_batteries_auto_earns_more_than_random_play_which_is_exp3m_at_its_b
     case = load_case("small-cells-solar", {"rounds": 12_000})
     simulator = case.problem.setup(case.scenario, None).simulator
     keys, earned = episode_keys(0, Split.EVALUATION, 0, 8), []
-    for policy in POLICIES["auto"], POLICIES["random"]:
+    for policy in RULES["auto"], RULES["random"]:
         rollouts = Rollouts(simulator, [policy], 8)
         earned.append(rollouts.run([(policy, keys)], lambda _, x: simulator.score(x))[0][0].mean())
     assert earned[0] > earned[1]
 
 
-@pytest.mark.parametrize("name", sorted(POLICIES.keys() - {"whittle", "gittins"}))
+@pytest.mark.parametrize("name", sorted(RULES.keys() - {"whittle", "gittins"}))
 def test_every_policy_takes_every_kind_of_feedback(name):
     mask, zeros, number = jnp.zeros(6, bool), jnp.zeros(6), jnp.int32(0)
     view = View(number, number, mask, zeros, 2, mask, mask, mask, zeros[0], zeros[:, None])
-    policy = POLICIES[name]
+    policy = RULES[name]
     before = jax.eval_shape(policy.start, view)
     after, arms = jax.eval_shape(policy.act, before, view, jax.random.key(0))
     kinds = partial(jax.tree.map, lambda leaf: (leaf.shape, leaf.dtype))
@@ -193,4 +193,4 @@ def test_every_policy_takes_every_kind_of_feedback(name):
 def test_a_policy_says_what_it_lacks(name, words):
     view = View(0, 10, np.zeros(2, bool), np.zeros(2))
     with pytest.raises(InputError, match=words):
-        POLICIES[name].act(POLICIES[name].start(view), replace(view, round=1), jax.random.key(0))
+        RULES[name].act(RULES[name].start(view), replace(view, round=1), jax.random.key(0))

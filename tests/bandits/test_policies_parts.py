@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from ranlab.problems.bandits.policies import POLICIES
-from ranlab.problems.bandits.policies.choosing import dependent_rounding, highest
-from ranlab.problems.bandits.policies.confidence import kl_bound
-from ranlab.problems.bandits.policies.draws import Draws
-from ranlab.problems.bandits.policies.history import History, Sum
-from ranlab.problems.bandits.policies.regression import Regression
+from ranlab.problems.bandits.rules import RULES
+from ranlab.problems.bandits.rules.choosing import dependent_rounding, highest
+from ranlab.problems.bandits.rules.confidence import kl_bound
+from ranlab.problems.bandits.rules.draws import Draws
+from ranlab.problems.bandits.rules.history import History, Sum
+from ranlab.problems.bandits.rules.regression import Regression
 from ranlab.problems.bandits.view import View
 
 
@@ -22,7 +22,7 @@ def sample(draw, arms, count=40_000):
 
 
 def chances(name, gains, plays, rounds=1000, **parameters):
-    policy, arms = POLICIES[name].with_parameters(parameters), len(gains)
+    policy, arms = RULES[name].with_parameters(parameters), len(gains)
     view = View(rounds - 1, rounds, np.zeros(arms, bool), np.zeros(arms), plays)
     return jax.jit(type(policy).chances)(policy, Sum(gains, 0 * gains), ~view.played, view)
 

@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode
 
 import ranlab
 from ranlab.interop.registration import ENVIRONMENTS
-from ranlab.problems.scheduling.environments import FORMS
+from ranlab.problems.scheduling.environment import FORMS
 
 pytestmark = pytest.mark.filterwarnings("error")
 

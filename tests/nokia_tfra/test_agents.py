@@ -4,7 +4,7 @@ import pytest
 from nokia_tfra import reference
 
 import ranlab
-from ranlab.problems.nokia_tfra.network import IndexCorrector, pretrained
+from ranlab.problems.nokia_tfra.learned.network import IndexCorrector, pretrained
 from ranlab.problems.nokia_tfra.rules import RULES
 
 Agent = ranlab.nokia.Agent

@@ -7,9 +7,9 @@ import pytest
 from nokia_tfra import reference
 
 import ranlab
-from ranlab.problems.nokia_tfra.network import IndexCorrector
+from ranlab.problems.nokia_tfra.learned.network import IndexCorrector
 from ranlab.problems.nokia_tfra.problem import NOKIA_TFRA
-from ranlab.problems.nokia_tfra.task import NokiaScenario
+from ranlab.problems.nokia_tfra.schema import NokiaScenario
 
 # From the README of nokia/wireless-suite, each over 16 episodes.
 PUBLISHED = {

@@ -9,7 +9,7 @@ from scipy import stats
 from ranlab.core.errors import InputError
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.problems.nokia_tfra.problem import NOKIA_TFRA
-from ranlab.problems.nokia_tfra.task import NokiaScenario
+from ranlab.problems.nokia_tfra.schema import NokiaScenario
 from ranlab.problems.nokia_tfra.view import View
 from ranlab.problems.nokia_tfra.world import Crowd, sinr_at_one_metre
 

@@ -14,7 +14,7 @@ from scipy import integrate, optimize, special, stats
 import ranlab
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.experiment.scenarios import load_case
-from ranlab.problems.power.build import simulator_of
+from ranlab.problems.power.build import build
 from ranlab.problems.power.learned.methods import METHODS
 from ranlab.problems.power.learned.network import GuessRefiner
 from ranlab.problems.power.problem import POWER
@@ -40,7 +40,7 @@ def budgeted():
 
 
 def draws(scenario, overrides=None, episodes=64):
-    simulator = simulator_of(load_case(scenario, overrides).scenario, None)
+    simulator = build(load_case(scenario, overrides).scenario, None).simulator
 
     @jax.jit
     def two_slots(keys):
@@ -89,7 +89,7 @@ def test_a_network_seed_fixes_the_layout():
 )
 def test_a_price_to_find_brings_its_warm_up(overrides, slots):
     for name in ("interference-channel", "device-to-device"):
-        assert simulator_of(load_case(name, overrides).scenario, None).warmup_steps == slots
+        assert build(load_case(name, overrides).scenario, None).simulator.warmup_steps == slots
 
 
 def test_rules_and_solvers_spend_the_budget():

@@ -13,7 +13,7 @@ from ranlab.core.errors import InputError
 from ranlab.core.policy import Rule
 from ranlab.core.rollout import Rollouts
 from ranlab.problems.scheduling import rules
-from ranlab.problems.scheduling.environments import FORMS
+from ranlab.problems.scheduling.environment import FORMS
 from ranlab.problems.scheduling.problem import SCHEDULING
 
 

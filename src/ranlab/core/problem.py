@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import pandas as pd
 
@@ -22,6 +22,8 @@ from ranlab.core.simulator import Simulator
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Built = TypeVar("Built", bound=Simulator, covariant=True)
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -37,8 +39,8 @@ class Metric:
 
 
 @dataclass(frozen=True)
-class Setup:
-    simulator: Simulator
+class Setup(Generic[Built]):
+    simulator: Built
     scored_steps: int
     inputs: dict[Path, list[str]] = field(default_factory=dict)
     """Each file that was read, with what was read, skipped and filled."""

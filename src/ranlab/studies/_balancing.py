@@ -15,8 +15,8 @@ from ranlab.core.rollout import Rollouts
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.experiment.scenarios import load_case
 from ranlab.experiment.statistics import intervals
-from ranlab.problems.balancing.paper.methods import GUARD_EPISODES, METHODS
 from ranlab.problems.balancing.problem import BALANCING
+from ranlab.problems.balancing.published.methods import GUARD_EPISODES, METHODS
 
 EPISODES = GUARD_EPISODES
 """For evaluation, on each layout. As many as the safeguard's, so that one program serves both."""

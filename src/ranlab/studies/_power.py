@@ -14,7 +14,7 @@ from ranlab.core.problem import Plot
 from ranlab.core.seeds import Split
 from ranlab.experiment.learning_curve import series_figure
 from ranlab.experiment.progress import stage
-from ranlab.problems.power.build import simulator_of
+from ranlab.problems.power.build import build
 from ranlab.problems.power.primal_dual import methods
 from ranlab.problems.power.primal_dual.explorer import Explorer
 from ranlab.problems.power.primal_dual.trial import Trial
@@ -53,7 +53,7 @@ class Experiment:
         return experiment
 
     def trial(self, policy: Policy) -> Trial:
-        links = simulator_of(self.scenario, Split.EVALUATION)
+        links = build(self.scenario, Split.EVALUATION).simulator
         links = replace(links, steps=whole(links.warmup_steps + self.slots))
         return Trial.run(links, policy, self.options.seed, Split.EVALUATION)
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from ranlab.core.problem import Plot
 from ranlab.experiment.progress import stage
-from ranlab.problems.balancing.paper.actor import ClusterActor
-from ranlab.problems.balancing.paper.clusters import padded_alike
-from ranlab.problems.balancing.paper.methods import ROUNDS
+from ranlab.problems.balancing.published.actor import ClusterActor
+from ranlab.problems.balancing.published.clusters import padded_alike
+from ranlab.problems.balancing.published.methods import ROUNDS
 from ranlab.studies import _balancing as shared
 from ranlab.studies.frame.claims import Claim, above
 from ranlab.studies.frame.study import Findings, Options

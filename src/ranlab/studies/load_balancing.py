@@ -10,8 +10,8 @@ from ranlab.core.seeds import Split
 from ranlab.experiment.policies import resolve
 from ranlab.experiment.progress import stage
 from ranlab.experiment.tuning import tune
-from ranlab.problems.balancing.paper.methods import ROUNDS
 from ranlab.problems.balancing.problem import BALANCING
+from ranlab.problems.balancing.published.methods import ROUNDS
 from ranlab.studies import _balancing as shared
 from ranlab.studies.frame.claims import Claim, Rule, above, at_least, at_most, close_to
 from ranlab.studies.frame.study import Findings, Options

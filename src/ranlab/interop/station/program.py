@@ -13,8 +13,7 @@ from ranlab.core.one_kernel import compile_for
 from ranlab.core.packing import Packing
 from ranlab.core.policy import Policy, explain
 from ranlab.interop.station.settings import Settings
-from ranlab.problems.scheduling.cell.build import build_cell
-from ranlab.problems.scheduling.simulator import trace_shelf
+from ranlab.problems.scheduling.build import build
 from ranlab.problems.scheduling.station.controller import Controller, Memory
 from ranlab.problems.scheduling.station.report import Carrier, Report
 
@@ -55,7 +54,7 @@ class Header(NamedTuple):
 class Program:
     def __init__(self, policy: Policy, settings: Settings, label: str) -> None:
         users, scenario = settings.max_users, settings.scenario
-        cell = build_cell(scenario, trace_shelf(scenario, None))
+        cell = build(scenario, None).simulator.cell
         carrier, size = Carrier.of(cell), sum(Header.sizes(users))
 
         def open_header(numbers: Array) -> tuple[Header, Controller, Report]:

@@ -30,7 +30,7 @@ _MOST_TILE_LINKS = 400_000_000
 _DATA_RE_PER_PRB = int(nr.data_re_per_prb(12, 12, 0))
 
 
-def build(scenario: BalancingScenario) -> Setup:
+def build(scenario: BalancingScenario) -> Setup[Balancing]:
     inputs: dict[Path, list[str]] = {}
     placement, radio = place_cells(scenario), _radio(scenario)
     if isinstance(scenario.cells, ListedCells):

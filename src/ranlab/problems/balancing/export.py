@@ -10,7 +10,7 @@ from ranlab.core.policy import Policy
 from ranlab.problems.balancing.network.dynamics import signalled_db
 from ranlab.problems.balancing.network.layout import ways
 from ranlab.problems.balancing.network.radio import Links
-from ranlab.problems.balancing.paper.actor import ClusterActor
+from ranlab.problems.balancing.published.actor import ClusterActor
 from ranlab.problems.balancing.view import NetworkView, Reports
 
 INPUTS = {

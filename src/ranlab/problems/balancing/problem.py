@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -19,9 +19,9 @@ from ranlab.problems.balancing.export import Controller
 from ranlab.problems.balancing.learned.methods import METHODS
 from ranlab.problems.balancing.learned.network import GraphBalancer, pretrained
 from ranlab.problems.balancing.oracles import FractionalBound, Search
-from ranlab.problems.balancing.paper import methods as paper
-from ranlab.problems.balancing.paper.actor import ClusterActor
 from ranlab.problems.balancing.plan import recommend
+from ranlab.problems.balancing.published import methods as published
+from ranlab.problems.balancing.published.actor import ClusterActor
 from ranlab.problems.balancing.q_learning import QLearning
 from ranlab.problems.balancing.schema import (
     BalancingScenario,
@@ -38,7 +38,7 @@ class BalancingProblem(Problem):
     scenario_folder = Path(__file__).parent / "scenarios"
     metrics = metrics.METRICS
     networks = (GraphBalancer, ClusterActor)
-    methods = METHODS | paper.METHODS
+    methods = METHODS | published.METHODS
     export_scenario = "six-cells"
 
     def setup(self, scenario: BalancingScenario, split: Split | None) -> Setup:
@@ -102,10 +102,10 @@ class BalancingProblem(Problem):
     def environment(
         self, scenario: BalancingScenario, split: Split | None, **options: Any
     ) -> Environment:
-        return environment(cast(Balancing, build(scenario).simulator), **options)
+        return environment(build(scenario).simulator, **options)
 
     def team(self, scenario: BalancingScenario, split: Split | None, **options: Any) -> Environment:
-        return team(cast(Balancing, build(scenario).simulator), **options)
+        return team(build(scenario).simulator, **options)
 
 
 BALANCING = BalancingProblem()

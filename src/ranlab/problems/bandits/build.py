@@ -22,7 +22,7 @@ from ranlab.problems.bandits.schema.arms import (
 from ranlab.problems.bandits.schema.cells import CellsTable, RedrawnCells, SolarCells
 from ranlab.problems.bandits.schema.scenario import BanditScenario
 from ranlab.problems.bandits.simulator import OnePlayer
-from ranlab.problems.bandits.tally import SPANS
+from ranlab.problems.bandits.tally import SPANS, Repeated
 from ranlab.problems.bandits.worlds import chains
 from ranlab.problems.bandits.worlds.cells import Batteries, Redrawn, Tariff
 from ranlab.problems.bandits.worlds.coins import Coins, Jammer, Linear
@@ -36,7 +36,7 @@ _RATED_W_M2 = 1000
 _MOST_TALLIED = 50_000  # Spans times arms. Beyond it, curves get fewer points.
 
 
-def build(scenario: BanditScenario, split: Split | None) -> Setup:
+def build(scenario: BanditScenario, split: Split | None) -> Setup[Repeated]:
     table, rounds = scenario.world, scenario.rounds
     weights = {name: w if name == "reward" else -w for name, w in scenario.objective}
     shared: dict[str, Any] = {

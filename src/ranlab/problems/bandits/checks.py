@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ranlab.core.errors import InputError
-from ranlab.problems.bandits.policies.indices import as_numbers
+from ranlab.problems.bandits.rules.indices import as_numbers
 from ranlab.problems.bandits.view import MarkovModel
 
 MAX_FEATURE = 1000

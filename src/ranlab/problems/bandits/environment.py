@@ -13,9 +13,9 @@ from ranlab.core.environment import Box, Choice, Environment
 from ranlab.core.errors import InputError
 from ranlab.core.rollout import act
 from ranlab.problems.bandits.games.simulator import Game
-from ranlab.problems.bandits.policies import POLICIES
-from ranlab.problems.bandits.policies.choosing import highest
-from ranlab.problems.bandits.policies.history import History
+from ranlab.problems.bandits.rules import RULES
+from ranlab.problems.bandits.rules.choosing import highest
+from ranlab.problems.bandits.rules.history import History
 from ranlab.problems.bandits.tally import Repeated
 from ranlab.problems.bandits.view import View
 
@@ -134,14 +134,14 @@ class FirstSeat(RoundByRound):
         return jax.tree.map(lambda seats: seats[0], self.simulator.begin_step(state)[1])
 
     def _start_rivals(self, state: Any, keys: Key[Array, " episodes"]) -> Any:
-        seated, views = self.simulator.seat(POLICIES["random"]), self.simulator.begin_step(state)[1]
+        seated, views = self.simulator.seat(RULES["random"]), self.simulator.begin_step(state)[1]
         return jax.vmap(seated.start, -1, -1)(views), jax.random.key_data(keys)
 
     def _play(self, progress: Progress, action: Array) -> tuple[Any, Any, Any, Array]:
         game, (memory, seeds) = self.simulator, progress.rivals
         state, views = game.begin_step(progress.state)
         keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
-        memory, actions = act(game, POLICIES["random"], memory, views, keys, state.round)
+        memory, actions = act(game, RULES["random"], memory, views, keys, state.round)
         state, outcome = game.end_step(state, actions.at[0].set(action))
         return state, outcome, (memory, seeds), game.weighted({"reward": state.reward[0]})
 
@@ -152,5 +152,5 @@ def environment(simulator: Repeated, **options: Any) -> Environment:
     if not isinstance(simulator, Game):
         return Alone(simulator=simulator, horizon=simulator.steps)
     free = simulator.players - 1 - len(simulator.rivals)
-    game = replace(simulator, rivals=(POLICIES["auto"],) * free + simulator.rivals)
+    game = replace(simulator, rivals=(RULES["auto"],) * free + simulator.rivals)
     return FirstSeat(simulator=game, horizon=game.steps)

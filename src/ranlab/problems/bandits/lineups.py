@@ -1,8 +1,8 @@
 """Which policies suit a scenario, and the scenario in words."""
 
-from ranlab.problems.bandits.games.policies import GAME_POLICIES
+from ranlab.problems.bandits.games.rules import GAME_RULES
 from ranlab.problems.bandits.neighbours import NeighbourThompson
-from ranlab.problems.bandits.policies import POLICIES
+from ranlab.problems.bandits.rules import RULES
 from ranlab.problems.bandits.schema.arms import (
     ArmsTable,
     Bernoulli,
@@ -15,7 +15,7 @@ from ranlab.problems.bandits.schema.cells import CellsTable, SolarCells
 from ranlab.problems.bandits.schema.games import GameTable
 from ranlab.problems.bandits.schema.scenario import BanditScenario
 
-ALL_POLICIES = POLICIES | {"neighbour-thompson": NeighbourThompson()} | GAME_POLICIES
+ALL_RULES = RULES | {"neighbour-thompson": NeighbourThompson()} | GAME_RULES
 
 
 def default_policies(world: ArmsTable | GameTable) -> list[str]:

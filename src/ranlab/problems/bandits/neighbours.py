@@ -5,9 +5,9 @@ from typing import ClassVar
 import jax.numpy as jnp
 
 from ranlab.core.policy import Tune
-from ranlab.problems.bandits.policies.base import IndexPolicy, Setting
-from ranlab.problems.bandits.policies.draws import Draws
-from ranlab.problems.bandits.policies.history import History
+from ranlab.problems.bandits.rules.base import IndexPolicy, Setting
+from ranlab.problems.bandits.rules.draws import Draws
+from ranlab.problems.bandits.rules.history import History
 from ranlab.problems.bandits.view import PerArm, View
 
 _REACH = 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -29,7 +29,7 @@ class BanditProblem(Problem):
         return build(scenario, split)
 
     def policies(self) -> Mapping[str, Policy]:
-        return lineups.ALL_POLICIES
+        return lineups.ALL_RULES
 
     def default_policies(self, scenario: BanditScenario) -> list[str]:
         return lineups.default_policies(scenario.world)
@@ -52,7 +52,7 @@ class BanditProblem(Problem):
     def environment(
         self, scenario: BanditScenario, split: Split | None, **options: Any
     ) -> Environment:
-        return environment(cast(Repeated, build(scenario, split).simulator), **options)
+        return environment(build(scenario, split).simulator, **options)
 
 
 BANDITS = BanditProblem()

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Key
 
 from ranlab.core.environment import Box, Choice, Environment
+from ranlab.problems.nokia_tfra.schema import MAX_PACKET_BITS, PRBS
 from ranlab.problems.nokia_tfra.simulator import NokiaCell, State
-from ranlab.problems.nokia_tfra.task import MAX_PACKET_BITS, PRBS
 from ranlab.problems.nokia_tfra.view import View, vector_length
 
 _OLDEST_MS = 600  # Twice the longest budget.

@@ -8,8 +8,8 @@ import pandas as pd
 from ranlab.core.errors import InputError
 from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
-from ranlab.problems.nokia_tfra.simulator import Tally
-from ranlab.problems.nokia_tfra.task import CLASSES, PRBS
+from ranlab.problems.nokia_tfra.schema import CLASSES, PRBS
+from ranlab.problems.nokia_tfra.tally import Tally
 from ranlab.problems.nokia_tfra.view import NO_WINNER
 
 METRICS = {
@@ -37,7 +37,7 @@ METRICS = {
 }
 
 
-def episode_table(tally: Tally, steps: int) -> pd.DataFrame:
+def tables(tally: Tally, steps: int) -> dict[str, pd.DataFrame]:
     """A row per episode and group. The classes' scores add up to the whole."""
     if np.any(tally.faults):
         raise InputError(NO_WINNER)
@@ -53,7 +53,7 @@ def episode_table(tally: Tally, steps: int) -> pd.DataFrame:
     )
     groups = [EVERYONE, *(kind.name for kind in CLASSES)]
     episodes, ttis = len(tally.faults), steps // PRBS
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "episode": np.tile(np.arange(episodes), len(groups)),
             "group": np.repeat(groups, episodes),
@@ -63,3 +63,4 @@ def episode_table(tally: Tally, steps: int) -> pd.DataFrame:
             "overflow_rate": dropped / arrived,
         }
     )
+    return {"episodes": table}

@@ -9,7 +9,7 @@ from matplotlib.ticker import LogFormatter
 from ranlab.core.plotting import Look, key, looks, panels, percent
 from ranlab.core.problem import Plot
 from ranlab.core.schema import EVERYONE
-from ranlab.problems.nokia_tfra.task import CLASSES
+from ranlab.problems.nokia_tfra.schema import CLASSES
 
 
 def plots(summary: pd.DataFrame, episodes: pd.DataFrame) -> Iterator[Plot]:

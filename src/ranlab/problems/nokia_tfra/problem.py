@@ -13,13 +13,15 @@ from ranlab.core.network import Network
 from ranlab.core.policy import Policy
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
+from ranlab.problems.nokia_tfra.build import build
 from ranlab.problems.nokia_tfra.environment import PrbByPrb
-from ranlab.problems.nokia_tfra.methods import METHODS, imitation
-from ranlab.problems.nokia_tfra.metrics import METRICS, episode_table
-from ranlab.problems.nokia_tfra.network import IndexCorrector, pretrained
+from ranlab.problems.nokia_tfra.learned.methods import METHODS, imitation
+from ranlab.problems.nokia_tfra.learned.network import IndexCorrector, pretrained
+from ranlab.problems.nokia_tfra.metrics import METRICS, tables
 from ranlab.problems.nokia_tfra.rules import RULES
-from ranlab.problems.nokia_tfra.simulator import NokiaCell, Tally
-from ranlab.problems.nokia_tfra.task import PRBS, NokiaScenario
+from ranlab.problems.nokia_tfra.schema import PRBS, NokiaScenario
+from ranlab.problems.nokia_tfra.simulator import NokiaCell
+from ranlab.problems.nokia_tfra.tally import Tally
 
 
 class NokiaProblem(Problem):
@@ -30,7 +32,7 @@ class NokiaProblem(Problem):
     methods = METHODS
 
     def setup(self, scenario: NokiaScenario, split: Split | None) -> Setup:
-        return Setup(NokiaCell(scenario), scenario.steps)
+        return build(scenario)
 
     def policies(self) -> Mapping[str, Policy]:
         return RULES | {"learned": pretrained()}
@@ -47,7 +49,7 @@ class NokiaProblem(Problem):
     def tables(
         self, scenario: NokiaScenario, simulator: NokiaCell, tally: Tally
     ) -> dict[str, pd.DataFrame]:
-        return {"episodes": episode_table(tally, scenario.steps)}
+        return tables(tally, scenario.steps)
 
     def plots(
         self, scenario: NokiaScenario, summary: pd.DataFrame, tables: Mapping[str, pd.DataFrame]

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Key
 
 from ranlab.core.policy import Policy, Rule, Tune
-from ranlab.problems.nokia_tfra.task import PRB_SYMBOLS
+from ranlab.problems.nokia_tfra.schema import PRB_SYMBOLS
 from ranlab.problems.nokia_tfra.view import Priority, View, winner
 
 Scalar = Float[Array, ""] | float

@@ -11,8 +11,7 @@ from jaxtyping import Array, Float, Int, Key
 from ranlab.core.arrays import real, whole
 from ranlab.core.simulator import Simulator
 from ranlab.problems.nokia_tfra.buffers import Buffers, PerUser
-from ranlab.problems.nokia_tfra.task import (
-    BEST_EFFORT,
+from ranlab.problems.nokia_tfra.schema import (
     CLASSES,
     CQI_EFFICIENCY,
     PRB_SYMBOLS,
@@ -20,29 +19,9 @@ from ranlab.problems.nokia_tfra.task import (
     NokiaScenario,
     of_class,
 )
+from ranlab.problems.nokia_tfra.tally import Tally
 from ranlab.problems.nokia_tfra.view import Priority, View, as_priority, winner
 from ranlab.problems.nokia_tfra.world import Crowd, cqi_of, sinr_at_one_metre
-
-PerClass = Float[Array, "classes episodes"]
-
-
-class Tally(eqx.Module):
-    """Sums over the ends of TTIs. One step's outcome has the same form."""
-
-    queued_bits: PerClass
-    overdue_bits: PerClass
-    arrived_packets: PerClass
-    dropped_packets: PerClass
-    faults: Float[Array, " episodes"]
-    """Steps in which the policy chose no user."""
-
-    @property
-    def cost_bits(self) -> PerClass:
-        """Every overdue bit costs, and so does every queued bit of best effort."""
-        return self.overdue_bits + _IS_BEST_EFFORT * self.queued_bits
-
-
-_IS_BEST_EFFORT = real([[number == BEST_EFFORT] for number in range(len(CLASSES))])
 
 
 class Tti(eqx.Module):

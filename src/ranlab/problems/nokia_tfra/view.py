@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from ranlab.core.errors import InputError
-from ranlab.problems.nokia_tfra.task import BEST_EFFORT, CLASSES, CQI_EFFICIENCY, of_class
+from ranlab.problems.nokia_tfra.schema import BEST_EFFORT, CLASSES, CQI_EFFICIENCY, of_class
 
 Priority = Float[Array, " users"]
 

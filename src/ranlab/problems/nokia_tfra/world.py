@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Key
 
 from ranlab.core.noise import Noise
-from ranlab.problems.nokia_tfra.task import (
+from ranlab.problems.nokia_tfra.schema import (
     BEST_EFFORT,
     CLASSES,
     CQI_EFFICIENCY,

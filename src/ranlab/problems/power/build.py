@@ -16,22 +16,15 @@ from ranlab.problems.power.simulator import Links
 from ranlab.problems.power.slot import MAX_SNR
 
 
-def build(scenario: PowerScenario, split: Split | None) -> Setup:
+def build(scenario: PowerScenario, split: Split | None) -> Setup[Links]:
     inputs: dict[Path, list[str]] = {}
-    return Setup(simulator_of(scenario, split, inputs), scenario.steps, inputs)
-
-
-def simulator_of(
-    scenario: PowerScenario, split: Split | None, inputs: dict[Path, list[str]] | None = None
-) -> Links:
-    """Notes on any file that is read go into `inputs`."""
-    channel, links = _channel(scenario, split, {} if inputs is None else inputs)
+    channel, links = _channel(scenario, split, inputs)
     budget, min_rate = scenario.constraints.budget, scenario.constraints.min_rate_bps_hz
     if budget and budget < 1e-6 * scenario.max_power:
         raise InputError(
             "constraints.budget is less than a millionth of max_power. Give both in one unit."
         )
-    return Links(
+    simulator = Links(
         channel=channel,
         fades=np.asarray(getattr(scenario.channel, "fading", "rayleigh") == "rayleigh"),  # type: ignore[arg-type]
         network_seed=whole(-1 if scenario.network_seed is None else scenario.network_seed),
@@ -46,6 +39,7 @@ def simulator_of(
         has_min_rate=min_rate is not None,
         same_network=scenario.same_network,
     )
+    return Setup(simulator, scenario.steps, inputs)
 
 
 def check_snr(snr: np.ndarray | float) -> None:

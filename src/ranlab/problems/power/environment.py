@@ -12,7 +12,8 @@ from jaxtyping import Array, Bool, Float, Int, Key
 from ranlab.core.arrays import real
 from ranlab.core.environment import Box, Environment
 from ranlab.core.errors import InputError
-from ranlab.problems.power.simulator import Links, PerLink, State, Tally
+from ranlab.problems.power.simulator import Links, State
+from ranlab.problems.power.tally import PerLink, Tally
 
 _MOST_DB = 100
 _PICTURE_SIDE = 240

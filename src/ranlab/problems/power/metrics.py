@@ -8,7 +8,8 @@ import pandas as pd
 from ranlab.core.errors import InputError
 from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
-from ranlab.problems.power.simulator import Links, Tally
+from ranlab.problems.power.simulator import Links
+from ranlab.problems.power.tally import Tally
 
 METRICS = {
     "score": Metric(

@@ -12,13 +12,13 @@ from ranlab.core.policy import Policy
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
 from ranlab.problems.power import metrics
-from ranlab.problems.power.baselines import BASELINES
-from ranlab.problems.power.build import build, simulator_of
+from ranlab.problems.power.build import build
 from ranlab.problems.power.environment import SlotBySlot
 from ranlab.problems.power.export import Transmitters
 from ranlab.problems.power.learned.methods import METHODS
 from ranlab.problems.power.learned.network import GuessRefiner, pretrained
 from ranlab.problems.power.primal_dual import methods as primal_dual
+from ranlab.problems.power.rules import RULES
 from ranlab.problems.power.schema import (
     DeviceToDevice,
     InterferenceChannel,
@@ -26,7 +26,8 @@ from ranlab.problems.power.schema import (
     PowerScenario,
     RecordedGains,
 )
-from ranlab.problems.power.simulator import Links, Tally
+from ranlab.problems.power.simulator import Links
+from ranlab.problems.power.tally import Tally
 
 
 class PowerProblem(Problem):
@@ -41,7 +42,7 @@ class PowerProblem(Problem):
         return build(scenario, split)
 
     def policies(self) -> Mapping[str, Policy]:
-        return BASELINES | {"learned": pretrained()}
+        return RULES | {"learned": pretrained()}
 
     def default_policies(self, scenario: PowerScenario) -> list[str]:
         return list(self.policies())
@@ -87,7 +88,7 @@ class PowerProblem(Problem):
     def environment(
         self, scenario: PowerScenario, split: Split | None, **options: Any
     ) -> Environment:
-        return SlotBySlot(simulator_of(scenario, split), **options)
+        return SlotBySlot(build(scenario, split).simulator, **options)
 
 
 POWER = PowerProblem()

@@ -14,9 +14,8 @@ from ranlab.core.noise import Noise
 from ranlab.core.simulator import Simulator
 from ranlab.problems.power.channels import Channel, per_path
 from ranlab.problems.power.slot import MAX_SNR, rates
+from ranlab.problems.power.tally import PerLink, Tally
 from ranlab.problems.power.view import LinkView
-
-PerLink = Float[Array, "links episodes"]
 
 RATE_FLOOR = 1e-3
 """In bit/s/Hz. Proportional fairness counts a lower mean rate as this, so that it stays finite."""
@@ -40,16 +39,6 @@ class Outcome(eqx.Module):
     weights: PerLink
     faulty: Bool[Array, " episodes"]
     scored: Bool[Array, ""]
-
-
-class Tally(eqx.Module):
-    """Each slot adds its share of the episode's means."""
-
-    rates: PerLink
-    power: PerLink
-    weights: PerLink
-    silent: PerLink
-    faults: Float[Array, " episodes"]
 
 
 class Links(Simulator):

@@ -1,9 +1,25 @@
-"""What each metric means, and how it is shown."""
+"""The metrics, and the tables that a batch of episodes adds to a comparison."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from ranlab.core.errors import InputError
 from ranlab.core.problem import Metric
+from ranlab.core.schema import EVERYONE
+from ranlab.problems.scheduling import score
+from ranlab.problems.scheduling.cell.adaptation import UPLINK
+from ranlab.problems.scheduling.objectives import NGMN_POINTS
+from ranlab.problems.scheduling.schema import SchedulingScenario
+from ranlab.problems.scheduling.score import mean_over, ratio
+from ranlab.problems.scheduling.simulator import Scheduling
+from ranlab.problems.scheduling.tally import BIN_DELAY_SLOTS, Tally, delay_bin
+
+Columns = dict[str, np.ndarray]
 
 
 def _share(label: str, meaning: str, format: str = ".1%", **rest: Any) -> Metric:
@@ -82,3 +98,127 @@ METRICS = {
         "Loss met", "Slots in which every user's loss over the window is within its target."
     ),
 }
+
+
+def tables(
+    scenario: SchedulingScenario, simulator: Scheduling, tally: Tally
+) -> dict[str, pd.DataFrame]:
+    if tally.faults.any():
+        raise InputError("gave a NaN priority to a user with data. Look for 0/0, or inf − inf.")
+    batch = _Batch(scenario, simulator, tally)
+    names = np.array([EVERYONE, *(group.name for group in scenario.groups)], object)
+    group_of_user = np.repeat(names[1:], [group.count for group in scenario.groups])
+    groups = [batch.of_group(index) for index in range(len(names))]
+    by_group = {name: np.stack([group[name] for group in groups]) for name in groups[0]}
+    users = {"user": np.arange(len(group_of_user)), "group": group_of_user}
+
+    on_time = np.stack([batch.delays[members[:, 0]].sum(0) for members in simulator.members[1:]])
+    group, index, episode = np.nonzero(on_time)
+    delays = {"episode": episode, "group": names[1:][group]}
+    delays["delay_ms"] = BIN_DELAY_SLOTS[index] * scenario.cell.slot_ms
+    delays["packets"] = on_time[group, index, episode]
+
+    marks = tally.grid[..., 0].astype(int)
+    slot, rbg = np.nonzero(marks)
+    user = np.abs(marks[slot, rbg]) - 1
+    grid = {"episode": 0, "slot": slot, "rbg": rbg, "user": user, "group": group_of_user[user]}
+    return {
+        "episodes": _tidy({"group": names}, by_group),
+        "users": _tidy(users, batch.of_users),
+        "delays": pd.DataFrame(delays),
+        "grid": pd.DataFrame(grid | {"retransmission": marks[slot, rbg] < 0}),
+    }
+
+
+def _tidy(labels: Columns, values: Columns) -> pd.DataFrame:
+    """From arrays of shape (rows, episodes) to a table ordered by episode."""
+    rows, episodes = next(iter(values.values())).shape
+    columns = {"episode": np.repeat(np.arange(episodes), rows)}
+    columns |= {name: np.tile(column, episodes) for name, column in labels.items()}
+    return pd.DataFrame(columns | {name: value.T.ravel() for name, value in values.items()})
+
+
+@dataclass
+class _Batch:
+    scenario: SchedulingScenario
+    simulator: Scheduling
+    tally: Tally
+
+    @cached_property
+    def delays(self) -> np.ndarray:
+        """Packets delivered, by (user, bin, episode)."""
+        users, episodes = self.tally.sums["slots"].shape
+        return np.zeros((users, 1, episodes)) if self.tally.delays is None else self.tally.delays
+
+    @cached_property
+    def waits(self) -> np.ndarray:
+        """The same, and each missed deadline at its budget, so that drops do not look quick."""
+        qos, waits = self.simulator.cell.qos, self.delays.copy()
+        users = np.flatnonzero(qos.has_deadline)
+        waits[users, delay_bin(qos.budget_slots[users, 0])] += self.tally.sums["missed"][users]
+        return waits
+
+    def p99_ms(self, counts: np.ndarray) -> np.ndarray:
+        """From (..., bins, episodes) to (..., episodes)."""
+        below = np.cumsum(counts, -2)
+        index = np.argmax(below >= 0.99 * below[..., -1:, :], -2)
+        delay_ms = BIN_DELAY_SLOTS[index] * self.scenario.cell.slot_ms
+        return np.where(below[..., -1, :] > 0, delay_ms, np.nan)
+
+    @cached_property
+    def of_users(self) -> Columns:
+        cell, sums, groups = self.simulator.cell, self.tally.sums, self.scenario.groups
+        is_xr = [[group.traffic.model == "xr"] for group in groups for _ in range(group.count)]
+        packet_slots = sums["slots"] * ~cell.qos.full_buffer
+        delivered = sums["packets"] - sums["missed"]
+        return {
+            "active_s": sums["slots"] * self.scenario.cell.slot_ms / 1000,
+            "throughput_mbps": score.user_mbps(cell, self.tally),
+            "offered_mbps": ratio(sums["arrived_bits"], packet_slots) * cell.mbps_per_bit,
+            "packets": sums["packets"],
+            "deadline_miss_rate": ratio(sums["missed"], sums["packets"] * cell.qos.has_deadline),
+            "loss_rate": score.user_loss_rate(self.tally),
+            "delay_mean_ms": ratio(sums["delay_slots"], delivered) * cell.slot_ms,
+            "delay_p99_ms": self.p99_ms(self.waits),
+            "decodable_frame_share": ratio(sums["decodable"], sums["packets"] * is_xr),
+            "bler": ratio(sums["failed_blocks"], sums["blocks"]),
+        } | score.met_shares(self.tally.user_slots)
+
+    def of_group(self, index: int) -> Columns:
+        cell, tally, users = self.simulator.cell, self.tally, self.of_users
+        members = self.simulator.members[index]
+        full, with_packets = members & cell.qos.full_buffer, members & ~cell.qos.full_buffer
+        total = {name: (values * members).sum(0) for name, values in tally.sums.items()}
+        mbps, missed = users["throughput_mbps"], users["deadline_miss_rate"]
+        with np.errstate(divide="ignore"):
+            best_effort_mbps = np.exp(mean_over(full, np.log(mbps)))
+        none = np.zeros_like(tally.slots)
+        offered_mbps = score.total_mbps(cell, tally, with_packets, "arrived_bits")
+        downlink = np.roll(cell.slot_kinds, -cell.warmup_slots) != UPLINK
+        patterns, rest = divmod(int(tally.slots[0]), len(downlink))
+        offered_prbs = (patterns * downlink.sum() + downlink[:rest].sum()) * self.scenario.cell.prbs
+        return {
+            "score": score.of(self.simulator.objective, cell, tally, members, index),
+            "throughput_mbps": score.total_mbps(cell, tally, members),
+            "best_effort_mbps": best_effort_mbps,
+            "deadline_miss_rate": mean_over(members, missed),
+            "satisfied_user_share": mean_over(members & ~np.isnan(missed), 1.0 * (missed <= 0.01)),
+            "delay_p99_ms": self.p99_ms(self.waits[members[:, 0]].sum(0)),
+            "jain_index": ratio(mean_over(members, mbps) ** 2, mean_over(members, mbps**2)),
+            "bler": ratio(total["failed_blocks"], total["blocks"]),
+            "delay_mean_ms": ratio(total["delay_slots"], total["packets"] - total["missed"])
+            * cell.slot_ms,
+            "loss_rate": mean_over(members, users["loss_rate"]),
+            "decodable_frame_share": mean_over(members, users["decodable_frame_share"]),
+            "offered_mbps": np.where(with_packets.any(), offered_mbps, np.nan),
+            "throughput_p5_mbps": pd.DataFrame(mbps[members[:, 0]]).quantile(0.05).to_numpy(),
+            "ngmn_fair": _ngmn_fair(full if full.any() else members, mbps),
+            "resource_share": total["prbs"] / max(offered_prbs, 1),
+            "punctured_share": ratio(total.get("punctured_rbgs", 0), total.get("held_rbgs", none)),
+        } | score.met_shares(tally.group_slots[:, index])
+
+
+def _ngmn_fair(members: np.ndarray, mbps: np.ndarray) -> np.ndarray:
+    present, mean_mbps = members & ~np.isnan(mbps), mean_over(members, mbps)
+    fair = [mean_over(present, 1.0 * (mbps < x * mean_mbps)) <= x for x in NGMN_POINTS]
+    return np.where(mean_mbps > 0, np.all(fair, 0), np.nan)

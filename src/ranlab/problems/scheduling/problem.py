@@ -15,11 +15,12 @@ from ranlab.core.network import Network, load_network
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
-from ranlab.problems.scheduling.environments import environment
+from ranlab.problems.scheduling.build import build
+from ranlab.problems.scheduling.environment import environment
 from ranlab.problems.scheduling.export import InStation, OutsideStation
 from ranlab.problems.scheduling.learned.methods import METHODS, imitation
 from ranlab.problems.scheduling.learned.network import Bidder
-from ranlab.problems.scheduling.metrics import METRICS
+from ranlab.problems.scheduling.metrics import METRICS, tables
 from ranlab.problems.scheduling.published.adaptive_pf import JainAdaptivePf, NgmnAdaptivePf
 from ranlab.problems.scheduling.published.methods import PUBLISHED
 from ranlab.problems.scheduling.published.parallel import ParallelRules
@@ -27,11 +28,9 @@ from ranlab.problems.scheduling.published.policy import Published
 from ranlab.problems.scheduling.puncturing_rules import PUNCTURING_RULES
 from ranlab.problems.scheduling.rules import RULES
 from ranlab.problems.scheduling.schema import SchedulingScenario
-from ranlab.problems.scheduling.simulator import Scheduling, trace_shelf
+from ranlab.problems.scheduling.simulator import Scheduling
 from ranlab.problems.scheduling.station.methods import STATION_METHODS
 from ranlab.problems.scheduling.station.network import StationBidder
-from ranlab.problems.scheduling.station.simulator import simulator_for
-from ranlab.problems.scheduling.tables import tables
 from ranlab.problems.scheduling.tally import Tally
 
 
@@ -49,9 +48,7 @@ class SchedulingProblem(Problem):
     export_scenario = "mixed-qos"
 
     def setup(self, scenario: SchedulingScenario, split: Split | None) -> Setup:
-        shelf = trace_shelf(scenario, split)
-        simulator = simulator_for(scenario, shelf)
-        return Setup(simulator, scenario.total_slots - scenario.warmup_slots, shelf.notes)
+        return build(scenario, split)
 
     def policies(self) -> Mapping[str, Policy]:
         functions = RULES | PUNCTURING_RULES
@@ -126,7 +123,7 @@ class SchedulingProblem(Problem):
     ) -> Environment:
         if scenario.station:
             raise InputError("An environment has the cell's whole view. Remove the key station.")
-        return environment(Scheduling(scenario, trace_shelf(scenario, split)), **options)
+        return environment(build(scenario, split).simulator, **options)
 
 
 SCHEDULING = SchedulingProblem()

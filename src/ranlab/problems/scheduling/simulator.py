@@ -8,7 +8,6 @@ from jaxtyping import Array, Bool, Float, Int, Key
 
 from ranlab.core.arrays import real, whole
 from ranlab.core.errors import InputError
-from ranlab.core.seeds import Split
 from ranlab.core.simulator import Simulator
 from ranlab.problems.scheduling import score
 from ranlab.problems.scheduling.cell import dynamics
@@ -21,12 +20,6 @@ from ranlab.problems.scheduling.objectives import judge
 from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.tally import Tally
 from ranlab.problems.scheduling.view import CellView
-
-_TRACE_SHARES = {None: (0.0, 1.0), Split.TRAINING: (0.0, 0.7), Split.EVALUATION: (0.7, 1.0)}
-
-
-def trace_shelf(scenario: SchedulingScenario, split: Split | None) -> TraceShelf:
-    return TraceShelf(scenario.warmup_s + scenario.duration_s, _TRACE_SHARES[split])
 
 
 def as_priority(answer: Any, users: int, rbgs: int, origin: str) -> Float[Array, "users rbgs"]:

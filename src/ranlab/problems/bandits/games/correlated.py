@@ -10,9 +10,9 @@ from jaxtyping import Array, Float, Key
 from ranlab.core.arrays import once
 from ranlab.core.policy import Tune
 from ranlab.problems.bandits.games import parts
-from ranlab.problems.bandits.policies.base import BanditPolicy, Setting
-from ranlab.problems.bandits.policies.draws import Draws
-from ranlab.problems.bandits.policies.history import History, Sum
+from ranlab.problems.bandits.rules.base import BanditPolicy, Setting
+from ranlab.problems.bandits.rules.draws import Draws
+from ranlab.problems.bandits.rules.history import History, Sum
 from ranlab.problems.bandits.view import Arms, PerArm, View
 
 Pairs = Float[Array, "arms arms"]

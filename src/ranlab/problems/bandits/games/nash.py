@@ -9,9 +9,9 @@ from jaxtyping import Array, Float, Key
 from ranlab.core.arrays import once, where
 from ranlab.core.policy import Tune
 from ranlab.problems.bandits.games import parts
-from ranlab.problems.bandits.policies.base import BanditPolicy, Setting
-from ranlab.problems.bandits.policies.draws import Draws
-from ranlab.problems.bandits.policies.history import History
+from ranlab.problems.bandits.rules.base import BanditPolicy, Setting
+from ranlab.problems.bandits.rules.draws import Draws
+from ranlab.problems.bandits.rules.history import History
 from ranlab.problems.bandits.view import Arms, PerArm, View
 
 # A mixed equilibrium takes hundreds of tests to find, so chance must fail far fewer than that.

@@ -5,9 +5,9 @@ from jaxtyping import Array, Bool, Float
 
 from ranlab.core.errors import InputError
 from ranlab.problems.bandits.games.view import PlayerView
-from ranlab.problems.bandits.policies.choosing import highest
-from ranlab.problems.bandits.policies.draws import Draws
-from ranlab.problems.bandits.policies.history import History
+from ranlab.problems.bandits.rules.choosing import highest
+from ranlab.problems.bandits.rules.draws import Draws
+from ranlab.problems.bandits.rules.history import History
 from ranlab.problems.bandits.schema.games import MAX_ACTIONS
 from ranlab.problems.bandits.view import Arms, PerArm, View
 

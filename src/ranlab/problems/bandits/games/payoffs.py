@@ -7,7 +7,7 @@ import numpy as np
 from ranlab.core.arrays import real
 from ranlab.core.errors import InputError, suggest
 from ranlab.problems.bandits.games.simulator import Game
-from ranlab.problems.bandits.lineups import ALL_POLICIES
+from ranlab.problems.bandits.lineups import ALL_RULES
 from ranlab.problems.bandits.schema.games import GameTable, MatrixGame, PowerGame, SharingGame
 
 
@@ -30,7 +30,7 @@ def utilities(table: GameTable) -> np.ndarray:
 
 
 def game(table: GameTable, **shared: Any) -> Game:
-    utility, known = utilities(table), ALL_POLICIES
+    utility, known = utilities(table), ALL_RULES
     low, high = utility.min(), utility.max()
     if low == high:
         raise InputError(f"Every action in this game pays {low:g}, so there is nothing to learn.")

@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, Key
 from ranlab.core.learner import Learner, Method
 from ranlab.core.network import Network, Weights
 from ranlab.core.seeds import Split, training_keys
-from ranlab.problems.power.build import simulator_of
+from ranlab.problems.power.build import build
 from ranlab.problems.power.learned import mix
 from ranlab.problems.power.learned.network import refine
 from ranlab.problems.power.schema import PowerScenario
@@ -65,7 +65,7 @@ class Ascent(Learner):
 
 
 def on_scenario(scenario: PowerScenario, network: Network, rounds: int, seed: int) -> Learner:
-    draw = partial(mix.scenario_slots, simulator_of(scenario, Split.TRAINING), count=_BATCH)
+    draw = partial(mix.scenario_slots, build(scenario, Split.TRAINING).simulator, count=_BATCH)
     return Ascent(draw, network, rounds, seed)
 
 

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from ranlab.problems.power.simulator import RATE_FLOOR, Links, Tally
+from ranlab.problems.power.simulator import RATE_FLOOR, Links
 from ranlab.problems.power.slot import Slot
+from ranlab.problems.power.tally import Tally
 
 Tried = Float[Array, "draws tries links"]
 

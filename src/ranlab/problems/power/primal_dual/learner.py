@@ -16,7 +16,7 @@ from ranlab.core.noise import Noise
 from ranlab.core.seeds import Split, training_keys
 from ranlab.learning.feasibility import complaints
 from ranlab.learning.primal_dual import Iterate, PrimalDual
-from ranlab.problems.power.build import simulator_of
+from ranlab.problems.power.build import build
 from ranlab.problems.power.pricing import PricedPolicy, Prices
 from ranlab.problems.power.primal_dual import lagrangian
 from ranlab.problems.power.primal_dual.explorer import Explorer
@@ -52,7 +52,7 @@ class PowerLearner(Learner):
     ) -> None:
         self.rounds, self._seed, self._network, self._recipe = rounds, seed, network, recipe
         self._links, self._unseen = jax.device_put(
-            [simulator_of(scenario, split) for split in (Split.TRAINING, Split.EVALUATION)]
+            [build(scenario, split).simulator for split in (Split.TRAINING, Split.EVALUATION)]
         )
         steps = whole(rounds * recipe.steps_per_round)
         self._learner = recipe.primal_dual(network, self._links, steps)

@@ -9,7 +9,7 @@ from ranlab.core.errors import InputError
 from ranlab.core.learner import Method
 from ranlab.core.network import Network
 from ranlab.core.seeds import Split, episode_keys
-from ranlab.problems.power.build import simulator_of
+from ranlab.problems.power.build import build
 from ranlab.problems.power.primal_dual.explorer import Explorer
 from ranlab.problems.power.primal_dual.graph import GraphPolicy, StateAugmented
 from ranlab.problems.power.primal_dual.learner import PowerLearner, Recipe, first_views
@@ -50,7 +50,7 @@ def network_for(
 
 
 def untrained(method: str, scenario: PowerScenario, seed: int) -> Explorer:
-    links = simulator_of(scenario, Split.TRAINING)
+    links = build(scenario, Split.TRAINING).simulator
     per_link = links.has_min_rate or links.fair
     if per_link and not links.same_network and _KINDS[method][0] is not StateAugmented:
         raise InputError(

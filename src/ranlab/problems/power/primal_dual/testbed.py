@@ -20,7 +20,7 @@ from ranlab.data.gains import as_gains, check_gains
 from ranlab.learning.black_box import Observe, minimise
 from ranlab.learning.feasibility import Check
 from ranlab.learning.primal_dual import Distribution, checked
-from ranlab.problems.power.build import check_snr, simulator_of
+from ranlab.problems.power.build import build, check_snr
 from ranlab.problems.power.primal_dual import lagrangian, methods
 from ranlab.problems.power.primal_dual.explorer import Explorer
 from ranlab.problems.power.schema import PowerScenario
@@ -142,7 +142,7 @@ def _links(count: int, budget: float | None, min_rate: float | None, fair: bool)
         "objective": {"utility": "proportional-fair" if fair else "sum-rate"},
         "constraints": {"budget": budget, "min_rate_bps_hz": min_rate and 1},
     }
-    links = simulator_of(PowerScenario.model_validate(scenario), None)
+    links = build(PowerScenario.model_validate(scenario), None).simulator
     return replace(links, min_rate=real(min_rate or 0))  # In the user's unit, whatever it is.
 
 

@@ -14,7 +14,8 @@ from ranlab.core.simulator import TOLERANCE
 from ranlab.learning.feasibility import Check, check
 from ranlab.learning.primal_dual import Iterate
 from ranlab.problems.power.pricing import Prices
-from ranlab.problems.power.simulator import Links, Tally
+from ranlab.problems.power.simulator import Links
+from ranlab.problems.power.tally import Tally
 from ranlab.problems.power.view import LinkView
 
 EPISODES = 32

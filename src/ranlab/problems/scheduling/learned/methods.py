@@ -14,12 +14,12 @@ from ranlab.core.policy import Policy
 from ranlab.core.seeds import Split
 from ranlab.learning.evolution import Evolution, EvolutionStrategy
 from ranlab.learning.imitation import Imitation, choice_loss
+from ranlab.problems.scheduling.build import build
 from ranlab.problems.scheduling.learned import mix
 from ranlab.problems.scheduling.learned.network import DEADLINE_TERMS
 from ranlab.problems.scheduling.learned.ppo import BidderPPO
 from ranlab.problems.scheduling.schema import SchedulingScenario
-from ranlab.problems.scheduling.simulator import Scheduling, trace_shelf
-from ranlab.problems.scheduling.station.simulator import simulator_for
+from ranlab.problems.scheduling.simulator import Scheduling
 from ranlab.problems.scheduling.view import CellView
 
 _CELLS_PER_SHAPE = 120
@@ -34,7 +34,7 @@ def training_simulator(scenario: SchedulingScenario, score_warmup: bool = False)
         if score_warmup:
             whole_s = scenario.warmup_s + scenario.duration_s
             scenario = scenario.model_copy(update={"warmup_s": 0.0, "duration_s": whole_s})
-    return simulator_for(scenario, trace_shelf(scenario, Split.TRAINING))
+    return build(scenario, Split.TRAINING).simulator
 
 
 def evolution(scenario: SchedulingScenario, network: Network, rounds: int, seed: int) -> Learner:
@@ -54,7 +54,7 @@ def wide_evolution(
     def simulator(shape: int) -> Scheduling:
         """All cells of one shape get the same static fields, so that they share a program."""
         scenario = draw(shape, rng)
-        built = simulator_for(scenario, trace_shelf(scenario, Split.TRAINING))
+        built = build(scenario, Split.TRAINING).simulator
         cell = replace(built.cell, ledger_size=mix.LONGEST_QUEUE + 1, users_change=False)
         return eqx.tree_at(lambda simulator: simulator.cell, built, cell)
 

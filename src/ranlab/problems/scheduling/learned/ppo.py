@@ -17,7 +17,7 @@ from ranlab.core.network import Network, Weights
 from ranlab.learning import ppo
 from ranlab.learning.actor_critic import ActorCritic, Perceptron
 from ranlab.learning.distributions import Gaussian
-from ranlab.problems.scheduling.environments.base import CellEnvironment, State
+from ranlab.problems.scheduling.environment.base import CellEnvironment, State
 from ranlab.problems.scheduling.learned.features import (
     CELL_FEATURES,
     FEATURE_LIMIT,

@@ -75,9 +75,5 @@ class Station(Scheduling):
         return State(after, report), outcome
 
 
-def simulator_for(scenario: SchedulingScenario, shelf: TraceShelf) -> Scheduling:
-    return (Station if scenario.station else Scheduling)(scenario, shelf)
-
-
 def _bytes(bits: Array) -> Array:
     return ((bits + 7) // 8).astype(jnp.float32)

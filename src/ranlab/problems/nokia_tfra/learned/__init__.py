@@ -1,0 +1,1 @@
+"""The pretrained policy, and how it is trained."""
