@@ -10,8 +10,9 @@ from balancing.networks import at, history, key, simulator
 from scipy.optimize import linprog
 
 import ranlab
+from ranlab.core.network import pretrained
 from ranlab.problems.balancing import rules
-from ranlab.problems.balancing.learned.network import pretrained
+from ranlab.problems.balancing.learned.network import GraphBalancer
 from ranlab.problems.balancing.oracles import FractionalBound, Search
 
 OPEN = {"handover.admission_load": 100}
@@ -86,13 +87,13 @@ def test_the_step_rules_push_towards_the_lighter_cell():
 
 def test_the_learned_policy_sees_no_future_and_no_cell_numbers():
     net = view()
-    offset_db = move(pretrained(), net)[1]
+    offset_db = move(pretrained(GraphBalancer), net)[1]
     assert offset_db.any()
     blind = replace(net, coming=jax.tree.map(np.zeros_like, net.coming))
-    np.testing.assert_array_equal(move(pretrained(), blind)[1], offset_db)
+    np.testing.assert_array_equal(move(pretrained(GraphBalancer), blind)[1], offset_db)
     way = np.where(net.reports.way < 30, (net.reports.way + 15) % 30, 30)
     turned = replace(net, a=net.b, b=net.a, reports=replace(net.reports, way=way))
-    np.testing.assert_array_equal(move(pretrained(), turned)[1], -offset_db)
+    np.testing.assert_array_equal(move(pretrained(GraphBalancer), turned)[1], -offset_db)
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,8 @@ import pytest
 from nokia_tfra import reference
 
 import ranlab
-from ranlab.problems.nokia_tfra.learned.network import IndexCorrector, pretrained
+from ranlab.core.network import pretrained
+from ranlab.problems.nokia_tfra.learned.network import IndexCorrector
 from ranlab.problems.nokia_tfra.rules import RULES
 
 Agent = ranlab.nokia.Agent
@@ -49,7 +50,7 @@ def test_the_untrained_network_is_the_index_rule():
 
 
 def test_a_saved_network_acts_alike_whatever_the_order_of_users(tmp_path):
-    pretrained().save(tmp_path / "p.safetensors")
+    pretrained(IndexCorrector).save(tmp_path / "p.safetensors")
     order = np.random.default_rng(1).permutation(32)
     shuffled = [
         reference.vector([users[number] for number in order], step % 25)

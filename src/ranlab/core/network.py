@@ -1,6 +1,8 @@
 """Policies with trained weights."""
 
+import inspect
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -89,3 +91,9 @@ def load_network(path: Path, architectures: Iterable[type[Network]]) -> Network:
     if not all(np.isfinite(array).all() for array in tensors.values()):
         raise InputError(f"{path} holds weights that are not finite. Train it again.")
     return network.with_parameters(about["parameters"])
+
+
+@cache
+def pretrained(kind: type[Network]) -> Network:
+    """The one that ships, as `weights.safetensors` beside the module of its class."""
+    return load_network(Path(inspect.getfile(kind)).with_name("weights.safetensors"), [kind])

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, Key
 
 from ranlab.core.environment import Box, Environment
 from ranlab.core.errors import InputError, suggest
+from ranlab.core.options import refuse_unknown
 from ranlab.problems.balancing.rules import Offsets
 from ranlab.problems.balancing.simulator import Balancing, Batch, Move, Period
 from ranlab.problems.balancing.tally import Tally
@@ -163,14 +164,12 @@ FORMS: dict[str, type[PairByPair | CellByCell]] = {"pairs": PairByPair, "cells":
 def environment(
     simulator: Balancing, *, action: str = "pairs", **unknown: object
 ) -> NetworkEnvironment:
-    if unknown:
-        raise InputError(f"Unknown option '{min(unknown)}'. The only one is action.")
+    refuse_unknown(unknown, ["action"])
     if action not in FORMS:
         raise InputError(f"action cannot be {action!r}. {suggest(str(action), FORMS)}")
     return FORMS[action](simulator)
 
 
 def team(simulator: Balancing, **unknown: object) -> CellByCell:
-    if unknown:
-        raise InputError(f"Unknown option '{min(unknown)}'. A team of cells has none.")
+    refuse_unknown(unknown)
     return CellByCell(simulator)

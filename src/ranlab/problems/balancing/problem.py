@@ -9,6 +9,7 @@ import pandas as pd
 from ranlab.core.advice import Advised, Bench
 from ranlab.core.environment import Environment
 from ranlab.core.interface import Interface
+from ranlab.core.network import pretrained
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
@@ -17,7 +18,7 @@ from ranlab.problems.balancing.build import build
 from ranlab.problems.balancing.environment import environment, team
 from ranlab.problems.balancing.export import Controller
 from ranlab.problems.balancing.learned.methods import METHODS
-from ranlab.problems.balancing.learned.network import GraphBalancer, pretrained
+from ranlab.problems.balancing.learned.network import GraphBalancer
 from ranlab.problems.balancing.oracles import FractionalBound, Search
 from ranlab.problems.balancing.plan import recommend
 from ranlab.problems.balancing.published import methods as published
@@ -50,7 +51,7 @@ class BalancingProblem(Problem):
             "fixed-step": Rule(rules.fixed_step),
             "adaptive-step": Rule(rules.adaptive_step),
             "q-learning": QLearning(),
-            "learned": pretrained(),
+            "learned": pretrained(GraphBalancer),
             "search": Search(),
             "snapshot-search": Search(foresees=False),
             "bound": FractionalBound(),

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ranlab.core.arrays import real, whole
-from ranlab.core.errors import InputError
+from ranlab.core.errors import InputError, suggest
 from ranlab.core.problem import Setup
 from ranlab.core.seeds import Split
 from ranlab.data.profile import read_profile
 from ranlab.data.solar import read_solar
-from ranlab.problems.bandits.games.payoffs import game
+from ranlab.problems.bandits.games.payoffs import utilities
+from ranlab.problems.bandits.games.simulator import Game
+from ranlab.problems.bandits.lineups import ALL_RULES
 from ranlab.problems.bandits.schema.arms import (
     ArmsTable,
     Bernoulli,
@@ -20,6 +22,7 @@ from ranlab.problems.bandits.schema.arms import (
     Sensors,
 )
 from ranlab.problems.bandits.schema.cells import CellsTable, RedrawnCells, SolarCells
+from ranlab.problems.bandits.schema.games import GameTable
 from ranlab.problems.bandits.schema.scenario import BanditScenario
 from ranlab.problems.bandits.simulator import OnePlayer
 from ranlab.problems.bandits.tally import SPANS, Repeated
@@ -44,7 +47,7 @@ def build(scenario: BanditScenario, split: Split | None) -> Setup[Repeated]:
         "objective": {name: real(w) for name, w in weights.items() if w or name == "reward"},
     }
     if not isinstance(table, ArmsTable):
-        return Setup(game(table, spans=SPANS, **shared), rounds)
+        return Setup(_game(table, spans=SPANS, **shared), rounds)
     inputs: Inputs = {}
     world = _world(table, rounds, split, inputs)
     low, high = world.utility_range
@@ -66,6 +69,23 @@ def build(scenario: BanditScenario, split: Split | None) -> Setup[Repeated]:
         **shared,
     )
     return Setup(simulator, rounds, inputs)
+
+
+def _game(table: GameTable, **shared: Any) -> Game:
+    utility = utilities(table)
+    low, high = utility.min(), utility.max()
+    if low == high:
+        raise InputError(f"Every action in this game pays {low:g}, so there is nothing to learn.")
+    for name in table.rivals:
+        if name not in ALL_RULES:
+            raise InputError(f"world.rivals: unknown policy '{name}'. {suggest(name, ALL_RULES)}")
+    return Game(
+        payoff=real((utility - low) / (high - low)),
+        utility_range=real([low, high]),
+        jitter=real(table.noise),
+        rivals=tuple(ALL_RULES[name] for name in table.rivals),
+        **shared,
+    )
 
 
 def _world(table: ArmsTable, rounds: int, split: Split | None, inputs: Inputs) -> World:

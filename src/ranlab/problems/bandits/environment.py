@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Key
 
 from ranlab.core.environment import Box, Choice, Environment
-from ranlab.core.errors import InputError
+from ranlab.core.options import refuse_unknown
 from ranlab.core.rollout import act
 from ranlab.problems.bandits.games.simulator import Game
 from ranlab.problems.bandits.rules import RULES
@@ -147,8 +147,7 @@ class FirstSeat(RoundByRound):
 
 
 def environment(simulator: Repeated, **options: Any) -> Environment:
-    if options:
-        raise InputError(f"Unknown option '{min(options)}'. Bandits take none.")
+    refuse_unknown(options)
     if not isinstance(simulator, Game):
         return Alone(simulator=simulator, horizon=simulator.steps)
     free = simulator.players - 1 - len(simulator.rivals)

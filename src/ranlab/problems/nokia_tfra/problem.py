@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 
 from ranlab.core.environment import Environment
-from ranlab.core.errors import InputError
 from ranlab.core.learner import Learner
-from ranlab.core.network import Network
+from ranlab.core.network import Network, pretrained
+from ranlab.core.options import refuse_unknown
 from ranlab.core.policy import Policy
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
 from ranlab.problems.nokia_tfra.build import build
 from ranlab.problems.nokia_tfra.environment import PrbByPrb
 from ranlab.problems.nokia_tfra.learned.methods import METHODS, imitation
-from ranlab.problems.nokia_tfra.learned.network import IndexCorrector, pretrained
+from ranlab.problems.nokia_tfra.learned.network import IndexCorrector
 from ranlab.problems.nokia_tfra.metrics import METRICS, tables
 from ranlab.problems.nokia_tfra.rules import RULES
 from ranlab.problems.nokia_tfra.schema import PRBS, NokiaScenario
@@ -35,7 +35,7 @@ class NokiaProblem(Problem):
         return build(scenario)
 
     def policies(self) -> Mapping[str, Policy]:
-        return RULES | {"learned": pretrained()}
+        return RULES | {"learned": pretrained(IndexCorrector)}
 
     def default_policies(self, scenario: NokiaScenario) -> list[str]:
         return list(self.policies())
@@ -66,8 +66,7 @@ class NokiaProblem(Problem):
     def environment(
         self, scenario: NokiaScenario, split: Split | None, **options: Any
     ) -> Environment:
-        if options:
-            raise InputError(f"Unknown option '{min(options)}'. Nokia's task takes none.")
+        refuse_unknown(options)
         return PrbByPrb(NokiaCell(scenario))
 
 

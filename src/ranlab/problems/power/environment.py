@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, Key
 from ranlab.core.arrays import real
 from ranlab.core.environment import Box, Environment
 from ranlab.core.errors import InputError
+from ranlab.core.options import refuse_unknown
 from ranlab.problems.power.simulator import Links, State
 from ranlab.problems.power.tally import PerLink, Tally
 
@@ -35,8 +36,7 @@ class SlotBySlot(Environment):
     horizon: Int[Array, ""]
 
     def __init__(self, simulator: Links, penalty: float = 2.0, **options: Any) -> None:
-        if options:
-            raise InputError(f"Unknown option '{min(options)}'. Power takes only penalty.")
+        refuse_unknown(options, ["penalty"])
         if not isinstance(penalty, Real) or not 0 <= penalty <= 1e6:
             raise InputError(f"penalty must be a number from 0 to 1e6, not {penalty!r}.")
         self.simulator, self.penalty, self.horizon = simulator, real(penalty), simulator.steps

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ranlab.core.environment import Environment
 from ranlab.core.interface import Interface
+from ranlab.core.network import pretrained
 from ranlab.core.policy import Policy
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
@@ -16,7 +17,7 @@ from ranlab.problems.power.build import build
 from ranlab.problems.power.environment import SlotBySlot
 from ranlab.problems.power.export import Transmitters
 from ranlab.problems.power.learned.methods import METHODS
-from ranlab.problems.power.learned.network import GuessRefiner, pretrained
+from ranlab.problems.power.learned.network import GuessRefiner
 from ranlab.problems.power.primal_dual import methods as primal_dual
 from ranlab.problems.power.rules import RULES
 from ranlab.problems.power.schema import (
@@ -42,7 +43,7 @@ class PowerProblem(Problem):
         return build(scenario, split)
 
     def policies(self) -> Mapping[str, Policy]:
-        return RULES | {"learned": pretrained()}
+        return RULES | {"learned": pretrained(GuessRefiner)}
 
     def default_policies(self, scenario: PowerScenario) -> list[str]:
         return list(self.policies())

@@ -1,7 +1,6 @@
 """Scheduling, as the shared verbs see it."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from ranlab.core.environment import Environment
 from ranlab.core.errors import InputError
 from ranlab.core.interface import Interface
 from ranlab.core.learner import Learner
-from ranlab.core.network import Network, load_network
+from ranlab.core.network import Network, pretrained
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
@@ -20,6 +19,8 @@ from ranlab.problems.scheduling.environment import environment
 from ranlab.problems.scheduling.export import InStation, OutsideStation
 from ranlab.problems.scheduling.learned.methods import METHODS, imitation
 from ranlab.problems.scheduling.learned.network import Bidder
+from ranlab.problems.scheduling.learned.station.methods import STATION_METHODS
+from ranlab.problems.scheduling.learned.station.network import StationBidder
 from ranlab.problems.scheduling.metrics import METRICS, tables
 from ranlab.problems.scheduling.published.adaptive_pf import JainAdaptivePf, NgmnAdaptivePf
 from ranlab.problems.scheduling.published.methods import PUBLISHED
@@ -29,14 +30,7 @@ from ranlab.problems.scheduling.puncturing_rules import PUNCTURING_RULES
 from ranlab.problems.scheduling.rules import RULES
 from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.simulator import Scheduling
-from ranlab.problems.scheduling.station.methods import STATION_METHODS
-from ranlab.problems.scheduling.station.network import StationBidder
 from ranlab.problems.scheduling.tally import Tally
-
-
-@cache
-def _pretrained(folder: str, kind: type[Network]) -> Network:
-    return load_network(Path(__file__).parent / folder / "weights.safetensors", [kind])
 
 
 class SchedulingProblem(Problem):
@@ -57,8 +51,8 @@ class SchedulingProblem(Problem):
             "parallel-rules": ParallelRules(),
             "ngmn-adaptive-pf": NgmnAdaptivePf(),
             "jain-adaptive-pf": JainAdaptivePf(),
-            "learned": _pretrained("learned", Bidder),
-            "station-learned": _pretrained("station", StationBidder),
+            "learned": pretrained(Bidder),
+            "station-learned": pretrained(StationBidder),
         }
 
     def default_policies(self, scenario: SchedulingScenario) -> list[str]:

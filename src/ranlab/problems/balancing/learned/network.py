@@ -1,7 +1,5 @@
 """A small graph network, shared by all cells and pairs, that prices each step of each offset."""
 
-from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -11,7 +9,7 @@ from jax.nn import soft_sign
 from jaxtyping import Array, Float, Key
 
 from ranlab.core.arrays import real
-from ranlab.core.network import Network, Weights, load_network
+from ranlab.core.network import Network, Weights
 from ranlab.core.policy import Tune
 from ranlab.problems.balancing.descent import AtEnds, descend
 from ranlab.problems.balancing.rules import Offsets
@@ -188,8 +186,3 @@ def _layer(weights: Float[Array, "outputs inputs+1"], inputs: list[Array]) -> Ar
     """Written as a sum, it compiles to one loop even where each episode has its own weights."""
     *columns, bias = weights.T.reshape(*weights.T.shape, *[1] * inputs[0].ndim)
     return sum((column * value for column, value in zip(columns, inputs, strict=True)), bias)
-
-
-@cache
-def pretrained() -> Network:
-    return load_network(Path(__file__).with_name("weights.safetensors"), [GraphBalancer])

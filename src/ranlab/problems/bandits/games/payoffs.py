@@ -1,13 +1,7 @@
 """Each game as a table of utilities: [player, first player's action, second's, ...]."""
 
-from typing import Any
-
 import numpy as np
 
-from ranlab.core.arrays import real
-from ranlab.core.errors import InputError, suggest
-from ranlab.problems.bandits.games.simulator import Game
-from ranlab.problems.bandits.lineups import ALL_RULES
 from ranlab.problems.bandits.schema.games import GameTable, MatrixGame, PowerGame, SharingGame
 
 
@@ -27,20 +21,3 @@ def utilities(table: GameTable) -> np.ndarray:
             sinr = np.tensordot(own, power, 1) / (1 + np.tensordot(snr - own, power, 1))
             return np.log2(1 + sinr) - table.power_price_bps_hz * power
     raise NotImplementedError(table.model)
-
-
-def game(table: GameTable, **shared: Any) -> Game:
-    utility, known = utilities(table), ALL_RULES
-    low, high = utility.min(), utility.max()
-    if low == high:
-        raise InputError(f"Every action in this game pays {low:g}, so there is nothing to learn.")
-    for name in table.rivals:
-        if name not in known:
-            raise InputError(f"world.rivals: unknown policy '{name}'. {suggest(name, known)}")
-    return Game(
-        payoff=real((utility - low) / (high - low)),
-        utility_range=real([low, high]),
-        jitter=real(table.noise),
-        rivals=tuple(known[name] for name in table.rivals),
-        **shared,
-    )

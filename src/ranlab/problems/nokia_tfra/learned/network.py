@@ -1,7 +1,5 @@
 """One small network, shared by all users, that corrects the index rule."""
 
-from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import jax
@@ -10,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float, Key
 
 from ranlab.core.arrays import real
-from ranlab.core.network import Network, Weights, load_network
+from ranlab.core.network import Network, Weights
 from ranlab.problems.nokia_tfra.rules import deadline_index
 from ranlab.problems.nokia_tfra.schema import PRB_SYMBOLS, PRBS
 from ranlab.problems.nokia_tfra.view import Priority, View
@@ -85,8 +83,3 @@ class IndexCorrector(Network):
         # Spelt out, so that a saved policy does not change with the rule's defaults.
         index = deadline_index(observation, floor=0.02, gain=2.0, exponent=6.0)
         return memory, jnp.log(index) + correction(self.weights, features(observation, memory))
-
-
-@cache
-def pretrained() -> Network:
-    return load_network(Path(__file__).with_name("weights.safetensors"), [IndexCorrector])

@@ -4,8 +4,7 @@ Each guess starts with one of the strongest links on. In each round a link sees 
 earns and what it costs the others under the current powers, and moves its own.
 """
 
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import jax
@@ -14,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from ranlab.core.arrays import in_own_loop, real
-from ranlab.core.network import Network, Weights, load_network
+from ranlab.core.network import Network, Weights
 from ranlab.problems.power.pricing import MARGIN, PricedPolicy
 from ranlab.problems.power.slot import LN2, PerLink, PerSlot, Slot
 from ranlab.problems.power.sums import best_of, product
@@ -128,8 +127,3 @@ class GuessRefiner(PricedPolicy, Network):
         power = in_own_loop(lambda: refine(self.weights, slot)[0])
         is_off = ((power < 0.01) & (slot.direct * power < 0.01)) | (slot.direct * slot.weights == 0)
         return jnp.where(is_off, 0, jnp.where(power > 0.98, 1, power))
-
-
-@cache
-def pretrained() -> Network:
-    return load_network(Path(__file__).with_name("weights.safetensors"), [GuessRefiner])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ranlab.core.errors import InputError, suggest
+from ranlab.core.options import refuse_unknown
 from ranlab.problems.scheduling.environment.base import CellEnvironment
 from ranlab.problems.scheduling.environment.rbg_by_rbg import RbgByRbg
 from ranlab.problems.scheduling.environment.reward import Reward
@@ -28,9 +29,7 @@ def environment(
     reward: Reward | None = None,
     **unknown: object,
 ) -> CellEnvironment:
-    if unknown:
-        name = min(unknown)
-        raise InputError(f"Unknown option '{name}'. {suggest(name, ['action', 'rules', 'reward'])}")
+    refuse_unknown(unknown, ["action", "rules", "reward"])
     if reward is not None and not callable(reward):
         raise InputError(f"reward must be a function of a slot's outcome, not {reward!r}.")
     if action not in FORMS:

@@ -7,9 +7,9 @@ import numpy as np
 from ranlab.core.learner import Method
 from ranlab.problems.scheduling.learned import mix
 from ranlab.problems.scheduling.learned.methods import evolution, wide_evolution
+from ranlab.problems.scheduling.learned.station.network import StationBidder
 from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.schema.scenario import STATIONS
-from ranlab.problems.scheduling.station.network import StationBidder
 
 _SHAPES = (0, 1, 2)  # Of the mix: 5 to 20 MHz, FDD and TDD, as in a lab.
 

@@ -1,0 +1,1 @@
+"""The same scheduler, trained on what a base station reports."""
