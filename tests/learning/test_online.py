@@ -102,3 +102,19 @@ def test_the_wrong_kind_of_action_or_an_unknown_learner_is_refused():
         CACLA(CUED)
     with pytest.raises(InputError, match="Did you mean 'sarsa'"):
         Chooser(CUED, learner="sars")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("n_envs", 0),
+        ("hidden", (8, 0)),
+        ("gamma", 1.0),
+        ("learning_rate", float("nan")),
+        ("value_rate", -0.1),
+        ("exploration", Ramp(1, -1, 10)),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_by_name(name, value):
+    with pytest.raises(InputError, match=f"{name} must be"):
+        Settings(**{name: value})

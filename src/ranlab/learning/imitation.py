@@ -21,6 +21,7 @@ Loss = Callable[[Any, Any, Any], Float[Array, ""]]
 """From one observation, the student's action and the teacher's."""
 
 _LONGEST_STRETCH = 512
+_LEARNING_RATE = 0.01
 
 
 def choice_loss(
@@ -37,24 +38,18 @@ def choice_loss(
 class Imitation(Learner):
     """The teacher drives a batch of episodes, and the student learns from every move."""
 
+    rounds = 8
+
     def __init__(
-        self,
-        simulator: Simulator,
-        student: Network,
-        teacher: Policy,
-        loss: Loss,
-        seed: int,
-        rounds: int = 8,
-        learning_rate: float = 0.01,
+        self, simulator: Simulator, student: Network, teacher: Policy, loss: Loss, seed: int
     ) -> None:
-        self.rounds, self._seed = rounds, seed
+        self._seed = seed
         self._simulator, self._student, self._teacher = jax.device_put(
             (simulator, student, teacher)
         )
         self._steps = min(int(simulator.steps), _LONGEST_STRETCH)
-        self._optimiser = optax.adam(
-            optax.cosine_decay_schedule(learning_rate, rounds * self._steps)
-        )
+        schedule = optax.cosine_decay_schedule(_LEARNING_RATE, self.rounds * self._steps)
+        self._optimiser = optax.adam(schedule)
         self._round = jax.jit(partial(_imitate, loss, self._optimiser, self._steps))
 
     def start(self, network: Network) -> tuple[Weights, optax.OptState]:

@@ -1,8 +1,4 @@
-"""The loop that DQN and DDPG share: explore, store, and learn from a replay.
-
-A round is one compiled program. It plays `n_envs` new episodes to their horizon. A run that
-resumes from a stored state ends as an unbroken one would, and changing a rate does not recompile.
-"""
+"""The loop that DQN and DDPG share: explore, store, and learn from a replay."""
 
 import math
 from abc import abstractmethod
@@ -13,22 +9,22 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Key
 
 from ranlab.core.environment import Environment
-from ranlab.core.errors import InputError
 from ranlab.core.seeds import training_keys
+from ranlab.learning import episodic
+from ranlab.learning.episodic import Episodic, as_rows, observed
 from ranlab.learning.networks import Net
 from ranlab.learning.replay import Replay
-from ranlab.learning.schedules import Ramp, at, ends
+from ranlab.learning.schedules import Ramp, at
 
 _LEAST_SURPRISE = 1e-3
 
 
-class Settings(eqx.Module):
-    """The names of Stable-Baselines3, where it has one. A `Ramp` counts steps of one episode."""
+class Settings(episodic.Settings):
+    """The names of Stable-Baselines3, where it has one."""
 
     n_envs: int = eqx.field(static=True, default=1)
     buffer_size: int = eqx.field(static=True, default=50_000)
@@ -50,24 +46,14 @@ class Settings(eqx.Module):
     """How far the bias of that is undone."""
 
     def __check_init__(self) -> None:
-        for name in "n_envs", "batch_size", "gradient_steps", "train_freq":
+        for name in "batch_size", "gradient_steps", "train_freq":
             self.require(name, getattr(self, name) >= 1, "at least 1")
         self.require_sizes("learning_starts", "importance_exponent")
         least = max(self.n_envs, self.learning_starts)
         self.require(
             "buffer_size", self.buffer_size >= least, "at least n_envs and learning_starts"
         )
-        self.require("gamma", 0 <= self.gamma < 1, "at least 0 and below 1")
         self.require("tau", 0 < self.tau <= 1, "above 0 and at most 1")
-
-    def require(self, name: str, holds: bool, what: str) -> None:
-        if not holds:
-            raise InputError(f"{name} must be {what}, not {getattr(self, name)}.")
-
-    def require_sizes(self, *names: str) -> None:
-        for name in names:
-            holds = all(0 <= end < math.inf for end in ends(getattr(self, name)))
-            self.require(name, holds, "finite and at least 0")
 
 
 class Transition(NamedTuple):
@@ -124,18 +110,12 @@ class State(NamedTuple):
     replay: Replay
 
 
-class OffPolicy(eqx.Module):
-    environment: eqx.AbstractVar[Environment]
+class OffPolicy(Episodic):
     settings: eqx.AbstractVar[Settings]
-    seed: eqx.AbstractVar[np.uint32]
 
     @abstractmethod
     def new_agent(self, network: Net | None) -> Any:
         """Its `Trainee`s, around this network to act with, or else around a perceptron."""
-
-    @abstractmethod
-    def network(self, state: State) -> Net:
-        """The one that acts, through `networks.greedy`."""
 
     @abstractmethod
     def explore(
@@ -149,50 +129,29 @@ class OffPolicy(eqx.Module):
     ) -> tuple[Any, Float[Array, "rows *heads"]]:
         """The improved agent, and the errors of its values."""
 
-    def carry_out(self, action: Array) -> Array:
-        """From a stored action to the environment's."""
-        return action
-
     def surprise(self, batch: Transition, errors: Float[Array, "rows *heads"]) -> Array:
         """What a prioritised replay ranks each transition by."""
         return abs(errors).reshape(len(errors), -1).sum(1)
-
-    def learn(self, rounds: int, network: Net | None = None) -> Net:
-        state = self.start(network)
-        for number in range(rounds):
-            state, _ = jax.block_until_ready(self.advance(state, number))
-        return self.network(state)
 
     def start(self, network: Net | None = None) -> State:
         settings, like = self.settings, self.transition_shapes()
         prioritised = settings.priority_exponent is not None
         return State(self.new_agent(network), Replay.empty(like, settings.buffer_size, prioritised))
 
-    def advance(self, state: State, number: int) -> tuple[State, int]:
-        """Run one round. The replay changes in place, so the state passed in is used up."""
-        key, keys = training_keys(int(self.seed), number + 1, self.settings.n_envs)
-        horizon = int(self.environment.horizon)
-        state = _round(self, *state, key, keys, np.float32(number * horizon))
-        return state, self.settings.n_envs * horizon
+    def play_round(self, state: State, key: Array, keys: Array, steps_before: Any) -> State:
+        """The replay changes in place, so the state passed in is used up."""
+        return _round(self, *state, key, keys, steps_before)
 
     def transition_shapes(self) -> Transition:
         return _first_transitions.eval_shape(self.environment, training_keys(0, 0, 1)[1])
-
-
-def _rows(array: Array) -> Array:
-    return jnp.moveaxis(array, -1, 0)
-
-
-def _seen(environment: Environment, episodes: Any) -> tuple[Array, Array]:
-    return _rows(environment.observe(episodes)), _rows(environment.action_mask(episodes))
 
 
 @jax.jit
 def _first_transitions(environment: Environment, keys: Key[Array, " episodes"]) -> Transition:
     episodes, space = environment.reset(keys), environment.action_space
     action = jnp.zeros((*space.shape, len(keys)), space.dtype)
-    seen, reward = _seen(environment, episodes), environment.step(episodes, action)[1]
-    return Transition(*seen, _rows(action), _rows(reward), *seen)
+    seen, reward = observed(environment, episodes), environment.step(episodes, action)[1]
+    return Transition(*seen, as_rows(action), as_rows(reward), *seen)
 
 
 @partial(jax.jit, donate_argnames="replay")
@@ -224,12 +183,12 @@ def _round(
         noise_key, sample_key = jax.random.split(jax.random.fold_in(key, number))
         action = method.explore(agent, episodes, seen, noise_key, step)
         episodes, reward = environment.step(episodes, jnp.moveaxis(method.carry_out(action), 0, -1))
-        seen_next = _seen(environment, episodes)
-        replay = replay.add(Transition(*seen, action, _rows(reward), *seen_next))
+        seen_next = observed(environment, episodes)
+        replay = replay.add(Transition(*seen, action, as_rows(reward), *seen_next))
         due = (replay.size >= settings.learning_starts) & (number % settings.train_freq == 0)
         agent, priorities = jax.lax.cond(due, improve, rest, agent, replay, sample_key, step)
         return episodes, seen_next, State(agent, replay._replace(priorities=priorities))
 
     episodes = environment.reset(keys)
-    first = episodes, _seen(environment, episodes), State(agent, replay)
+    first = episodes, observed(environment, episodes), State(agent, replay)
     return jax.lax.fori_loop(0, environment.horizon, play, first)[2]

@@ -3,8 +3,8 @@
     network = Chooser(environment, Settings(n_envs=32), "sarsa").learn(rounds=20)
     action = networks.greedy(environment.action_space, network(observation), mask)
 
-A round is one compiled program, in which `n_envs` new episodes share the networks. The horizon only
-cuts an episode short, so every step bootstraps.
+All the episodes of a round share the networks. The horizon only cuts an episode short, so every
+step bootstraps.
 """
 
 import math
@@ -20,16 +20,14 @@ from jaxtyping import Array, Bool, Float, Key
 
 from ranlab.core.environment import Box, Choice, Environment
 from ranlab.core.errors import InputError, suggest
-from ranlab.core.seeds import training_keys
-from ranlab.learning import td_errors
+from ranlab.learning import episodic, td_errors
+from ranlab.learning.episodic import Episodic, observed
 from ranlab.learning.networks import Dense, Net, into_box, mostly_greedy, output_shape, squash
 from ranlab.learning.schedules import Ramp, at
 from ranlab.learning.td_errors import FOR_CHOICES, Numbers, Step
 
 
-class Settings(eqx.Module):
-    """A `Ramp` counts steps of one episode."""
-
+class Settings(episodic.Settings):
     n_envs: int = eqx.field(static=True, default=1)
     hidden: tuple[int, ...] = eqx.field(static=True, default=(32,))
     """Of V, and of the network that acts unless one is given."""
@@ -38,6 +36,10 @@ class Settings(eqx.Module):
     value_rate: float | Ramp = 1e-3
     exploration: float | Ramp = 0.1
     """The chance of a random choice, or the deviation of the noise in a box from −1 to 1."""
+
+    def __check_init__(self) -> None:
+        self.require("hidden", all(width >= 1 for width in self.hidden), "widths of at least 1")
+        self.require_sizes("learning_rate", "value_rate", "exploration")
 
 
 class State(NamedTuple):
@@ -56,10 +58,8 @@ class Moment(NamedTuple):
     value: Numbers
 
 
-class Online(eqx.Module):
-    environment: eqx.AbstractVar[Environment]
+class Online(Episodic):
     settings: eqx.AbstractVar[Settings]
-    seed: eqx.AbstractVar[np.uint32]
 
     @abstractmethod
     def explore(self, now: Moment, key: Key[Array, ""], amount: Any) -> Array: ...
@@ -70,9 +70,6 @@ class Online(eqx.Module):
     ) -> tuple[Float[Array, "episodes outputs"], Numbers]:
         """In which direction each output and V should move."""
 
-    def carry_out(self, action: Array) -> Array:
-        return action
-
     def start(self, network: Net | None = None) -> State:
         inputs, hidden = [self.environment.observation_space.shape], self.settings.hidden
         rng = np.random.default_rng([int(self.seed), 1])
@@ -80,21 +77,11 @@ class Online(eqx.Module):
         actor = network or Dense(inputs, hidden, output_shape(self.environment.action_space), rng)
         return State(actor, value, jax.jit(optax.scale_by_adam().init)((actor, value)))
 
-    def advance(self, state: State, number: int) -> tuple[State, int]:
-        key, keys = training_keys(int(self.seed), number + 1, self.settings.n_envs)
-        horizon = int(self.environment.horizon)
-        state = _round(self, state, key, keys, np.float32(number * horizon))
-        return state, self.settings.n_envs * horizon
+    def play_round(self, state: State, key: Array, keys: Array, steps_before: Any) -> State:
+        return _round(self, state, key, keys, steps_before)
 
     def network(self, state: State) -> Net:
-        """The one that acts, through `networks.greedy`."""
         return state.actor
-
-    def learn(self, rounds: int, network: Net | None = None) -> Net:
-        state = self.start(network)
-        for number in range(rounds):
-            state, _ = jax.block_until_ready(self.advance(state, number))
-        return self.network(state)
 
 
 def _number_of(name: str) -> np.int32:
@@ -175,8 +162,7 @@ def _round(method: Online, state: State, key: Array, keys: Array, steps_before: 
         return jax.vmap(networks[0])(observation), jax.vmap(networks[1])(observation)
 
     def choose(state: State, episodes: Any, number: Any) -> tuple[Moment, Array]:
-        observation = jnp.moveaxis(environment.observe(episodes), -1, 0)
-        mask = environment.action_mask(episodes).T
+        observation, mask = observed(environment, episodes)
         now = Moment(observation, mask, *estimates(state[:2], observation))
         amount = at(settings.exploration, steps_before + number)
         return now, method.explore(now, jax.random.fold_in(key, number), amount)

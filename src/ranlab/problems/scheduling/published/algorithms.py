@@ -124,10 +124,10 @@ class OnlineRecipe(Recipe):
     def settings(self, environment: Environment, rounds: int) -> online.Settings:
         steps = float(rounds * int(environment.horizon))
         return online.Settings(
-            EPISODES,
-            self.hidden,
-            self.gamma,
-            _falling(self.learning_rate, steps),
-            _falling(self.value_rate, steps),
-            Ramp(self.exploration, self.last_exploration, steps / 2),
+            n_envs=EPISODES,
+            hidden=self.hidden,
+            gamma=self.gamma,
+            learning_rate=_falling(self.learning_rate, steps),
+            value_rate=_falling(self.value_rate, steps),
+            exploration=Ramp(self.exploration, self.last_exploration, steps / 2),
         )
