@@ -1,0 +1,36 @@
+"""Allocate power for your own gain matrices, check the rates by hand, and compare from a file."""
+
+import numpy as np
+
+import ranlab
+
+SLOTS, LINKS, EPISODES = 500, 8, 16
+NOISE_W, PEAK_W, BUDGET_W = 1e-13, 0.2, 0.2
+
+# Made-up 50 m links in a 400 m square. gains[slot, i, j] is from transmitter j to receiver i.
+rng = np.random.default_rng(0)
+senders = rng.uniform(0, 400, LINKS) + 1j * rng.uniform(0, 400, LINKS)
+receivers = senders + 50 * np.exp(2j * np.pi * rng.random(LINKS))
+distance_m = abs(receivers[:, None] - senders)
+gains = 1e-3 * distance_m**-3.5 * rng.exponential(size=(SLOTS, LINKS, LINKS))
+
+
+def sum_rate(watts: np.ndarray) -> float:
+    heard = gains * watts[:, None, :]
+    signal = heard.diagonal(axis1=1, axis2=2)
+    return np.log2(1 + signal / (heard.sum(axis=2) - signal + NOISE_W)).sum(axis=1).mean()
+
+
+# Always pass the noise with physical gains: its default is 1, which would drown them.
+for policy, budget in [("full", None), ("wmmse", None), ("learned", None), ("learned", BUDGET_W)]:
+    watts = ranlab.power.allocate(gains, policy, noise=NOISE_W, max_power=PEAK_W, budget=budget)
+    label = f"{policy}, on a budget" if budget else policy
+    print(f"{label:21}{sum_rate(watts):5.1f} bit/s/Hz for {watts.sum(axis=1).mean():.2f} W")
+
+# From a file, with intervals and a report. To repeat it: ranlab compare own-gains/scenario.toml
+np.save("gains.npy", gains)
+channel = {"model": "file", "path": "gains.npy"}
+scenario = {"problem": "power", "noise": NOISE_W, "max_power": PEAK_W, "channel": channel}
+policies = ["full", "wmmse", "learned"]
+result = ranlab.compare(scenario, policies, episodes=EPISODES, out="own-gains", overwrite=True)
+print(f"\n{result}")
