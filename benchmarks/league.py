@@ -21,7 +21,7 @@ from ranlab.experiment.compile_cache import use_compile_cache
 from ranlab.experiment.policies import resolve
 from ranlab.experiment.scenarios import load_case
 from ranlab.experiment.training import Training
-from ranlab.studies.frame.claims import Claim, above
+from ranlab.studies.frame.claims import OUR_CHECK, Claim, above
 
 HERE = Path(__file__).parent
 STUDIES = [
@@ -34,7 +34,6 @@ SHOWN = {
     "full-buffer": {"throughput_mbps": "Mbit/s", "jain_index": "Jain"},
 }
 OTHER_SIZES = {"users": {"users.download.count": 7}, "RBGs": {"cell.bandwidth_mhz": 15}}
-OURS = "Our check: "
 BATCH = 32
 
 
@@ -58,7 +57,7 @@ def verdicts(folder: Path) -> tuple[str, str]:
     for name in STUDIES:
         run = json.loads((folder / name / "run.json").read_text(encoding="utf-8"))
         assert not run["quick"], f"{name} was a quick run."
-        theirs = Counter(c["verdict"] for c in run["claims"] if OURS not in c["claim"])
+        theirs = Counter(c["verdict"] for c in run["claims"] if OUR_CHECK not in c["claim"])
         counts = {v.capitalize(): str(theirs[v]) for v in ("reproduced", "not reproduced")}
         counts["Inconclusive"] = str(theirs["inconclusive"])
         overview.append({"Study": f"[`{name}`](#{name})"} | counts)

@@ -10,6 +10,7 @@ from manual import page, snippets
 from published.situations import situation, view
 
 import ranlab
+from ranlab.core.one_episode import each_episode
 from ranlab.core.seeds import training_keys
 from ranlab.core.tensor_file import read_tensors, write_tensors
 from ranlab.experiment.scenarios import load_case
@@ -17,7 +18,7 @@ from ranlab.experiment.training import find_method
 from ranlab.learning.networks import greedy, output_shape
 from ranlab.problems.scheduling.learned.methods import training_simulator
 from ranlab.problems.scheduling.problem import SCHEDULING
-from ranlab.problems.scheduling.published.environment import RecipeEnvironment, each_episode, spaces
+from ranlab.problems.scheduling.published.environment import RecipeEnvironment, spaces
 from ranlab.problems.scheduling.published.methods import method
 from ranlab.problems.scheduling.published.policy import Published
 from ranlab.problems.scheduling.published.recipes import RECIPES

@@ -10,6 +10,8 @@ from jaxtyping import Array, Key
 from ranlab.core.errors import InputError
 
 MAX_SEED = 2**32 - 1
+TRAINING_SHARE = 0.7
+"""Of a recording, from its start. Evaluation gets the rest."""
 
 
 class Split(IntEnum):

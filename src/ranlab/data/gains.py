@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from ranlab.core.errors import InputError, suggest
-from ranlab.core.seeds import Split
+from ranlab.core.seeds import TRAINING_SHARE, Split
 
 MAX_LINKS = 1000
 MAX_GAINS = 50_000_000
 
-_TRAINING_SHARE = 0.7
 _MATLAB_MENDS = {
     "cell": "cat(3, {}{{:}}) instead",
     "sparse": "full({}) instead",
@@ -46,7 +45,7 @@ def read_gains(
     if split is not None and count == 1:
         notes.append("One matrix cannot be split, so training and evaluation share it.")
     elif split is not None:
-        cut = int(_TRAINING_SHARE * count)
+        cut = int(TRAINING_SHARE * count)
         gains = gains[:cut] if split == Split.TRAINING else gains[cut:]
         notes.append(f"The first {cut:,} are for training, and the rest for evaluation.")
     return gains.astype(np.float64), notes
@@ -112,9 +111,11 @@ def _told_plainly(suffix: str) -> Iterator[None]:
         ValueError, TypeError, LookupError, OSError, EOFError,
         MatReadError, zipfile.BadZipFile, zlib.error,
     ):  # fmt: skip
+        mend = "Pickled objects are never loaded."
+        if suffix == ".mat":  # Octave saves text by default, whatever the file's name.
+            mend = "In MATLAB or Octave, save it with -v7."
         raise InputError(
-            f"this is not a {suffix} file of plain numbers, or it is damaged. "
-            "Pickled objects are never loaded."
+            f"this is not a {suffix} file of plain numbers, or it is damaged. {mend}"
         ) from None
 
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from ranlab.core.errors import InputError
 from ranlab.core.network import Network
+from ranlab.core.one_episode import sample_step
 from ranlab.core.policy import Policy
 from ranlab.core.simulator import Simulator
-from ranlab.experiment.policies import Entrant, rehearse, sample_step
+from ranlab.experiment.policies import Entrant, rehearse
 from ranlab.experiment.provenance import sha256_of
 from ranlab.experiment.scenarios import Case
 

@@ -14,10 +14,10 @@ import jax
 
 from ranlab.core.errors import InputError, suggest
 from ranlab.core.network import Network, load_network
+from ranlab.core.one_episode import sample_step
 from ranlab.core.policy import Policy, Rule, explain
 from ranlab.core.problem import Problem
 from ranlab.core.registry import problems
-from ranlab.core.seeds import Split, episode_keys
 from ranlab.core.simulator import Simulator
 
 PolicyLike = str | Path | Policy | Callable[..., Any]
@@ -62,13 +62,6 @@ def resolve(
 def _name_of(policy: Any) -> str:
     source = policy.function if isinstance(policy, Rule) else getattr(policy, "func", policy)
     return getattr(source, "__name__", type(source).__name__)
-
-
-def sample_step(simulator: Simulator) -> tuple[Any, jax.Array]:
-    """What a policy is traced on: the shapes of one episode's observation, and a key."""
-    keys = episode_keys(0, Split.TRAINING, 0, 1)
-    batch = jax.eval_shape(lambda world: world.begin_step(world.reset(keys))[1], simulator)
-    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[:-1], x.dtype), batch), keys[0]
 
 
 def rehearse(simulator: Simulator, entrants: Mapping[str, Entrant]) -> None:

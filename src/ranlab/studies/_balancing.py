@@ -15,6 +15,7 @@ from ranlab.core.rollout import Rollouts
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.experiment.scenarios import load_case
 from ranlab.experiment.statistics import intervals
+from ranlab.problems.balancing.build import build
 from ranlab.problems.balancing.problem import BALANCING
 from ranlab.problems.balancing.published.methods import GUARD_EPISODES, METHODS
 
@@ -63,7 +64,7 @@ def trained(method: str, scenario: Any, network: Network, rounds: int) -> Networ
 
 def measured(scenario: Any, policies: Mapping[str, Policy]) -> pd.DataFrame:
     """A row per policy: its means over the same evaluation episodes of the scenario's layout."""
-    simulator: Any = BALANCING.setup(scenario, Split.EVALUATION).simulator
+    simulator = build(scenario).simulator
     keys = episode_keys(scenario.cells.seed, Split.EVALUATION, 0, EPISODES)
 
     def averaged(_: int, tally: Any) -> pd.Series:
@@ -75,9 +76,9 @@ def measured(scenario: Any, policies: Mapping[str, Policy]) -> pd.DataFrame:
     return table.assign(policy=list(policies), layout=scenario.cells.seed)
 
 
-def cut(table: pd.DataFrame, policy: str, against: str, metric: str = "peak_load") -> pd.Series:
-    """By what share of the other policy's figure this one's is lower, layout by layout."""
-    values = table.pivot(index="layout", columns="policy", values=metric)
+def cut(table: pd.DataFrame, policy: str, against: str) -> pd.Series:
+    """By what share of the other policy's peak load this one's is lower, layout by layout."""
+    values = table.pivot(index="layout", columns="policy", values="peak_load")
     return 1 - values[policy] / values[against]
 
 

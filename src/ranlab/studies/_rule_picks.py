@@ -13,11 +13,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
 from ranlab.core import plotting
+from ranlab.core.one_episode import each_episode
 from ranlab.core.problem import Plot
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.learning.networks import Net
 from ranlab.problems.scheduling.published.aggregate import shortfalls
-from ranlab.problems.scheduling.published.environment import RecipeEnvironment, each_episode
+from ranlab.problems.scheduling.published.environment import RecipeEnvironment
 from ranlab.problems.scheduling.published.policy import Published
 from ranlab.problems.scheduling.published.situation import Situation
 from ranlab.studies._scheduling import Contest

@@ -140,12 +140,10 @@ class Contest:
         """As a share of the other's figure."""
         return self.values(label, metric, group) / self.values(over, metric, group) - 1
 
-    def lead(
-        self, label: str, over: str, metric: str = "score", group: str = EVERYONE
-    ) -> np.ndarray:
+    def lead(self, label: str, over: str, metric: str = "score") -> np.ndarray:
         """The difference, signed so that more is better."""
         sign = -1 if self.case.problem.metrics[metric].better == "lower" else 1
-        return sign * (self.values(label, metric, group) - self.values(over, metric, group))
+        return sign * (self.values(label, metric) - self.values(over, metric))
 
     def best(self, labels: Sequence[str], metric: str = "score") -> str:
         return max(labels, key=lambda label: self.lead(label, labels[0], metric).mean())

@@ -6,7 +6,7 @@ import numpy as np
 
 from ranlab.core.schema import EVERYONE
 from ranlab.studies._scheduling import RANDOM, REVIEW, Contest, findings
-from ranlab.studies.frame.claims import Claim, above, at_least
+from ranlab.studies.frame.claims import OUR_CHECK, Claim, above, at_least
 from ranlab.studies.frame.study import Findings, Options
 
 PAPER = (
@@ -93,7 +93,7 @@ def run(options: Options) -> Findings:
             for rule in BASELINES
         ),
         *(
-            gain(f"Our check: less delay than {other}", saving(large, other))
+            gain(f"{OUR_CHECK}less delay than {other}", saving(large, other))
             for other in (f"untrained {METHOD}", RANDOM, f"tuned {TUNED}")
         ),
     ]

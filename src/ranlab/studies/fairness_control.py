@@ -1,7 +1,7 @@
 """CACLA sets the exponents of generalised PF to hold NGMN fairness, against classical settings."""
 
 from ranlab.studies._scheduling import Contest, findings
-from ranlab.studies.frame.claims import Claim, above
+from ranlab.studies.frame.claims import OUR_CHECK, Claim, above
 from ranlab.studies.frame.study import Findings, Options
 from ranlab.studies.rule_selection import PAPER as CHAPTER
 
@@ -68,7 +68,7 @@ def run(options: Options) -> Findings:
     claims = [
         gain("CACLA scores over 20% more than our Proebster baseline", ONE, "tuned Proebster", 0.2),
         gain("Setting both exponents gains over 5% more", BOTH, ONE, 0.05),
-        gain("Our check: over 10% more than our weak Schwarz baseline", ONE, "tuned Schwarz", 0.1),
+        gain(f"{OUR_CHECK}over 10% more than our weak Schwarz baseline", ONE, "tuned Schwarz", 0.1),
         *(contest.check(ONE, f"tuned {label}") for label in ("static α", "PI control")),
         *contest.learns(ONE),
     ]

@@ -12,7 +12,7 @@ from ranlab.problems.scheduling.published.situation import Situation
 from ranlab.problems.scheduling.rules import RULES, Priority, in_window
 from ranlab.problems.scheduling.view import CellView
 from ranlab.studies._scheduling import REVIEW, Contest, findings
-from ranlab.studies.frame.claims import Claim, above, at_least
+from ranlab.studies.frame.claims import OUR_CHECK, Claim, above, at_least
 from ranlab.studies.frame.study import Findings, Options
 
 PAPER = f"Z. Gu et al., Knowledge-assisted deep reinforcement learning, IEEE JSAC 2021, {REVIEW}"
@@ -71,7 +71,7 @@ def enter(users: int, options: Options) -> Contest:
 
 
 def fewer_losses(contest: Contest, label: str) -> list[Claim]:
-    whose = "" if label == "k-ddpg" else "Our check: "
+    whose = "" if label == "k-ddpg" else OUR_CHECK
     return [
         Claim.judge(
             f"{whose}{label} loses 30 to 50% fewer packets than {rule} ({contest.title})",

@@ -6,7 +6,7 @@ import numpy as np
 
 from ranlab.problems.scheduling.published.recipes.priority_dqn import BASELINES
 from ranlab.studies._scheduling import RANDOM, REVIEW, Contest, findings
-from ranlab.studies.frame.claims import Claim, above
+from ranlab.studies.frame.claims import OUR_CHECK, Claim, above
 from ranlab.studies.frame.study import Findings, Options
 
 PAPER = (
@@ -108,8 +108,8 @@ def run(options: Options) -> Findings:
         Claim.judge("Delay-sensitive has fewer timeouts", fewer_timeouts, above(0), "+.1%"),
         *contest.learns(METHOD),
         contest.check(DQN, RANDOM),
-        leads("Our check: a higher sum reward than our rules", sum_reward, ours),
-        leads("Our check: fewer emergency timeouts than our rules", spared, ours),
+        leads(f"{OUR_CHECK}a higher sum reward than our rules", sum_reward, ours),
+        leads(f"{OUR_CHECK}fewer emergency timeouts than our rules", spared, ours),
         contest.check(METHOD, contest.best(ours)),
     ]
     setup = (

@@ -10,7 +10,7 @@ from ranlab.problems.scheduling.puncturing_rules import PUNCTURING_RULES
 from ranlab.problems.scheduling.rules import Priority, Scalar
 from ranlab.problems.scheduling.view import CellView
 from ranlab.studies._scheduling import RANDOM, REVIEW, Contest, findings
-from ranlab.studies.frame.claims import Claim, above
+from ranlab.studies.frame.claims import OUR_CHECK, Claim, above
 from ranlab.studies.frame.study import Findings, Options
 
 PAPER = f"J. Li and X. Zhang, Joint scheduling of eMBB and URLLC, IEEE WCL 2020, {REVIEW}"
@@ -77,7 +77,7 @@ def run(options: Options) -> Findings:
     leads = {
         "SWTS gives eMBB users more reliability than UCTS": embb("SWTS") - embb("UCTS"),
         "SWTS has a better trade-off than UCTS": trade_off("SWTS") - trade_off("UCTS"),
-        f"Our check: SWTS has a better trade-off than {classical}, the best classical rule": (
+        f"{OUR_CHECK}SWTS has a better trade-off than {classical}, the best classical rule": (
             trade_off("SWTS") - trade_off(classical)
         ),
     }

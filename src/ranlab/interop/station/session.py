@@ -7,8 +7,8 @@ from itertools import chain
 
 from ranlab.core.policy import Policy
 from ranlab.interop.station.program import ABSENT, NEW, Program
-from ranlab.interop.station.settings import Settings
-from ranlab.interop.station.wire import LAST_RNTI, WIRES, Garbled, Reading
+from ranlab.interop.station.settings import LAST_RNTI, Settings
+from ranlab.interop.station.wire import WIRES, Garbled, Reading
 
 MAX_GAP_SLOTS = 1000
 """After a longer jump of the counter, or any jump back, nothing that was known still holds."""

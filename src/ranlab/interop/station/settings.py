@@ -14,11 +14,12 @@ from ranlab.problems.scheduling.schema.scenario import STATIONS, StationName
 
 FIRST_RNTI = 0x4601
 """srsRAN numbers its users from here, and so does the simulated station."""
+LAST_RNTI = 0xFFEF
 MAX_USERS = 256
 MAX_CLASSES = 100
 OTHERS = "others"
 
-_Rnti = Annotated[int, Field(ge=1, le=0xFFEF)]
+_Rnti = Annotated[int, Field(ge=1, le=LAST_RNTI)]
 _NO_CHANNEL = {"model": "snr", "snr_db": 0, "fading": "none"}
 _SOME_PACKETS = {"model": "periodic", "period_ms": 60_000, "size_bytes": 1}
 

@@ -8,8 +8,9 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+from ranlab.interop.station.settings import LAST_RNTI
+
 MAX_MESSAGE_BYTES = 1_000_000
-LAST_RNTI = 0xFFEF
 
 Reading = tuple[int, int, float, float]
 """A user's RNTI, its CQI, its backlog before the slot's grant, and that grant. Both are bytes."""

@@ -7,7 +7,7 @@ from typing import Any
 from ranlab.core.arrays import real, whole
 from ranlab.core.errors import InputError, suggest
 from ranlab.core.problem import Setup
-from ranlab.core.seeds import Split
+from ranlab.core.seeds import TRAINING_SHARE, Split
 from ranlab.data.profile import read_profile
 from ranlab.data.solar import read_solar
 from ranlab.problems.bandits.games.payoffs import utilities
@@ -34,7 +34,6 @@ from ranlab.problems.bandits.worlds.world import Trait, World
 
 Inputs = dict[Path, list[str]]
 
-_TRAINING_SHARE = 0.7
 _RATED_W_M2 = 1000
 _MOST_TALLIED = 50_000  # Spans times arms. Beyond it, curves get fewer points.
 
@@ -148,7 +147,7 @@ def _sun_and_load(table: SolarCells, split: Split | None, inputs: Inputs) -> tup
     inputs.setdefault(table.load.path, []).extend(load.notes)
     days = sun.irradiance_w_m2
     if split is not None:
-        cut = int(_TRAINING_SHARE * len(days))
+        cut = int(TRAINING_SHARE * len(days))
         if not cut:
             raise InputError(
                 f"{table.sun.path}: one day cannot be split between tuning and evaluation. "

@@ -10,6 +10,7 @@ from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
 from ranlab.problems.power.simulator import Links
 from ranlab.problems.power.tally import Tally
+from ranlab.radio.fairness import jain_index
 
 METRICS = {
     "score": Metric(
@@ -56,16 +57,15 @@ def tables(simulator: Links, tally: Tally, max_power: float) -> dict[str, pd.Dat
         raise InputError("gave NaN as a power. Look for 0/0, or inf − inf.")
     rates, power = np.asarray(tally.rates), max_power * np.asarray(tally.power)
     links, count = rates.shape
-    sum_rate = pd.Series(rates.sum(0))
     episodes = {
         "episode": np.arange(count),
         "group": EVERYONE,
         "score": simulator.score(tally),
-        "sum_rate": sum_rate,
+        "sum_rate": rates.sum(0),
         "worst_rate": rates.min(0),
         "mean_power": power.sum(0),
         "constraint_violation": np.max(list(simulator.excess(tally).values()), 0, initial=0),
-        "jain_index": sum_rate**2 / (links * (rates**2).sum(0)),
+        "jain_index": jain_index(rates, np.ones_like(rates, bool)),
         "active_links": np.maximum(links - tally.silent.sum(0), 0),
     }
     per_link = {

@@ -18,6 +18,7 @@ from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.score import mean_over, ratio
 from ranlab.problems.scheduling.simulator import Scheduling
 from ranlab.problems.scheduling.tally import BIN_DELAY_SLOTS, Tally, delay_bin
+from ranlab.radio.fairness import jain_index
 
 Columns = dict[str, np.ndarray]
 
@@ -204,7 +205,7 @@ class _Batch:
             "deadline_miss_rate": mean_over(members, missed),
             "satisfied_user_share": mean_over(members & ~np.isnan(missed), 1.0 * (missed <= 0.01)),
             "delay_p99_ms": self.p99_ms(self.waits[members[:, 0]].sum(0)),
-            "jain_index": ratio(mean_over(members, mbps) ** 2, mean_over(members, mbps**2)),
+            "jain_index": jain_index(mbps, members & ~np.isnan(mbps)),
             "bler": ratio(total["failed_blocks"], total["blocks"]),
             "delay_mean_ms": ratio(total["delay_slots"], total["packets"] - total["missed"])
             * cell.slot_ms,

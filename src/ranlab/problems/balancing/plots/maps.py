@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 
 from ranlab.core.plotting import INK, MUTED, key, label_edges, looks, panels, percent, shorten
 from ranlab.core.problem import Plot
+from ranlab.problems.balancing.placement import facing
 from ranlab.problems.balancing.plots.colours import load_colours
 
 _XY, _LOAD = ["x_m", "y_m"], "busy_period_load"
@@ -104,8 +105,8 @@ def _draw_cells(ax: Axes, cells: pd.DataFrame, span_km: float) -> np.ndarray:
     radius_km = np.clip(0.9 * room_km, span_km / max(45, 7 * np.sqrt(len(sites))), most_km)
     half_deg = np.minimum(180 / sharing[site], 60)
     marks = [
-        Circle(at, r) if np.isnan(facing) else Wedge(at, r, 90 - facing - half, 90 - facing + half)
-        for at, r, facing, half in zip(xy_km, radius_km, azimuth_deg, half_deg, strict=True)
+        Circle(at, r) if np.isnan(aim) else Wedge(at, r, 90 - aim - half, 90 - aim + half)
+        for at, r, aim, half in zip(xy_km, radius_km, azimuth_deg, half_deg, strict=True)
     ]
     order = np.argsort(cells[_LOAD].to_numpy())  # Where marks overlap, the busiest is on top.
     ax.add_collection(
@@ -118,8 +119,7 @@ def _draw_cells(ax: Axes, cells: pd.DataFrame, span_km: float) -> np.ndarray:
             rasterized=len(cells) > 500,
         )
     )
-    angle = np.radians(azimuth_deg)
-    return xy_km + 0.6 * radius_km[:, None] * np.nan_to_num([np.sin(angle), np.cos(angle)]).T
+    return xy_km + 0.6 * radius_km[:, None] * facing(azimuth_deg)
 
 
 def _draw_users(ax: Axes, xy_km: np.ndarray, moved: np.ndarray, ends_km: np.ndarray | None) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from ranlab.core.errors import InputError
+from ranlab.core.one_episode import each_episode
 from ranlab.core.policy import explain
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.simulator import Scheduling
@@ -60,5 +60,4 @@ def own_reward(reward: Reward, outcome: Outcome) -> Float[Array, " episodes"]:
             raise InputError(f"{origin} must return one number, but gave shape {value.shape}.")
         return value
 
-    episode_axes = jax.tree.map(lambda leaf: -1 if jnp.ndim(leaf) else None, outcome)
-    return jax.vmap(of_one, [episode_axes])(outcome)
+    return each_episode(of_one, outcome)

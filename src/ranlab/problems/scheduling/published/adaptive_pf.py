@@ -11,6 +11,7 @@ from ranlab.core.policy import Policy, Tune
 from ranlab.problems.scheduling.objectives import compared_rates, ngmn_slacks
 from ranlab.problems.scheduling.rules import Priority, generalised_pf
 from ranlab.problems.scheduling.view import CellView
+from ranlab.radio.fairness import jain_index
 
 _MOST_ALPHA = 4.0
 _CHANNEL_WINDOW_MS = 100.0
@@ -78,7 +79,7 @@ class JainAdaptivePf(Policy):
         compared = compared_rates(cell)[0]
         counted_mbps = jnp.where(compared, usual_mbps, 0)
         rates = (counted_mbps / jnp.maximum(counted_mbps.max(), 1e-9)) ** power
-        index = rates.sum() ** 2 / jnp.maximum(compared.sum() * (rates**2).sum(), 1e-9)
+        index = jnp.nan_to_num(jain_index(rates, compared))
         power *= jnp.exp(_POWER_STEP * (index - self.parameters["jain_index"]))
         power = jnp.clip(power, (1 + scale) / (_MOST_ALPHA + scale), (1 + scale) / scale)
         return (usual_mbps, power), generalised_pf(cell, (1 + scale) / power - scale)

@@ -1,6 +1,5 @@
 """The cell as a recipe's algorithm sees it: one step for each of the recipe's decisions."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -11,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, Key
 
 from ranlab.core.arrays import whole
 from ranlab.core.environment import Box, Choice, Environment
-from ranlab.core.seeds import training_keys
+from ranlab.core.one_episode import each_episode, sample_step
 from ranlab.problems.scheduling.cell.state import OpenSlot
 from ranlab.problems.scheduling.published.recipe import Recipe
 from ranlab.problems.scheduling.published.situation import Situation
@@ -24,26 +23,7 @@ class State(NamedTuple):
     now: Situation
 
 
-def each_episode(function: Callable[..., Any], *arguments: Any, gives: Any = -1) -> Any:
-    """Episodes are the last axis of every array. A plain number, such as a clock, is shared."""
-    axes = jax.tree.map(lambda leaf: -1 if jnp.ndim(leaf) else None, arguments)
-    return jax.vmap(function, axes, gives)(*arguments)
-
-
 _SITUATIONS: Any = Situation(-1, -1, None, -1, -1)  # type: ignore[arg-type]
-
-
-def blank_view(simulator: Scheduling) -> CellView:
-    """Zeros in the shapes of one episode's view."""
-    keys = training_keys(0, 0, 1)[1]
-    return jax.tree.map(
-        lambda x: np.zeros(x.shape[:-1], x.dtype), _view.eval_shape(simulator, keys)
-    )
-
-
-@jax.jit
-def _view(simulator: Scheduling, keys: Key[Array, " episodes"]) -> CellView:
-    return simulator.begin_step(simulator.reset(keys))[1]
 
 
 def spaces(recipe: Recipe, cell: CellView) -> tuple[Box, Box | Choice]:
@@ -64,9 +44,8 @@ class RecipeEnvironment(Environment):
     def of(recipe: Recipe, simulator: Scheduling) -> "RecipeEnvironment":
         decisions = simulator.cell.rbgs if recipe.form.per_rbg else 1
         horizon = whole(simulator.steps * decisions)
-        return RecipeEnvironment(
-            horizon, simulator, recipe, decisions, spaces(recipe, blank_view(simulator))
-        )
+        cell, _ = sample_step(simulator)
+        return RecipeEnvironment(horizon, simulator, recipe, decisions, spaces(recipe, cell))
 
     @property
     def observation_space(self) -> Box:

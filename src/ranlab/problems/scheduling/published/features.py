@@ -5,6 +5,7 @@ from jaxtyping import Array, Float
 
 from ranlab.core.arrays import row
 from ranlab.problems.scheduling.published.situation import Situation
+from ranlab.radio.fairness import jain_index
 
 PerUser = Float[Array, " users"]
 
@@ -57,7 +58,6 @@ def lateness(now: Situation) -> PerUser:
     return now.cell.hol_delay_ms / now.cell.delay_budget_ms
 
 
-def jain_index(now: Situation) -> Float[Array, ""]:
-    """Of the average rates of the users who are present."""
-    rates = jnp.where(now.cell.active, now.cell.average_mbps, 0)
-    return rates.sum() ** 2 / jnp.maximum(now.cell.active.sum() * (rates**2).sum(), 1e-20)
+def fairness(now: Situation) -> Float[Array, ""]:
+    """Jain's index of the average rates of the users who are present, or 0 in an empty cell."""
+    return jnp.nan_to_num(jain_index(now.cell.average_mbps, now.cell.active))

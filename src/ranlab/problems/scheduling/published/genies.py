@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Key, UInt32
 
+from ranlab.core.one_episode import each_episode
 from ranlab.core.policy import Policy
 from ranlab.problems.scheduling import score
 from ranlab.problems.scheduling.cell.allocator import NOBODY
 from ranlab.problems.scheduling.cell.state import OpenSlot
-from ranlab.problems.scheduling.published.environment import each_episode
 from ranlab.problems.scheduling.rules import proportional_fair
 from ranlab.problems.scheduling.simulator import Scheduling
 from ranlab.problems.scheduling.view import CellView

@@ -10,8 +10,9 @@ from jaxtyping import Array, Key
 
 from ranlab.core.errors import InputError
 from ranlab.core.network import Network, Weights
+from ranlab.core.one_episode import sample_step
 from ranlab.learning.networks import Net, Shape, greedy, output_shape
-from ranlab.problems.scheduling.published.environment import blank_view, spaces
+from ranlab.problems.scheduling.published.environment import spaces
 from ranlab.problems.scheduling.published.recipe import Recipe
 from ranlab.problems.scheduling.published.recipes import RECIPES
 from ranlab.problems.scheduling.published.situation import Situation
@@ -47,7 +48,7 @@ class Published(Network):
 
     @classmethod
     def on(cls, recipe: Recipe, simulator: Scheduling, seed: int) -> Self:
-        features, actions = spaces(recipe, blank_view(simulator))
+        features, actions = spaces(recipe, sample_step(simulator)[0])
         return cls.of(recipe, features.shape, output_shape(actions), seed)
 
     def design(self) -> dict[str, Any]:

@@ -39,7 +39,7 @@ class PointerA2c(A2cRecipe):
             features.efficiency(now) * now.takers,
             features.softened(grant_rewards.relative_average(now)),
             features.backlog(now),
-            jnp.full(now.users, features.jain_index(now)),
+            jnp.full(now.users, features.fairness(now)),
         )
 
     def decision_reward(self, now: Situation, action: Array) -> Array:
