@@ -5,7 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from ranlab import CellView
+from ranlab.experiment.scenarios import load_case
+from ranlab.problems.scheduling.build import build
 from ranlab.problems.scheduling.published.situation import Situation
+
+
+def cell_of(scenario):
+    return build(load_case(scenario).scenario, None).simulator.cell
 
 
 def view(users=3, rbgs=2, **fields):

@@ -5,10 +5,9 @@ from types import SimpleNamespace
 import jax
 import numpy as np
 import pytest
-from published.situations import situation, view
+from published.situations import cell_of, situation, view
 
 from ranlab import InputError
-from ranlab.experiment.scenarios import load_case
 from ranlab.problems.scheduling.published.recipes.buffer_ddpg import BufferDdpg
 from ranlab.problems.scheduling.published.recipes.expert_ddpg import ExpertDdpg, pf_expert
 from ranlab.problems.scheduling.published.recipes.pointer_ddpg import PointerDdpg
@@ -88,9 +87,9 @@ def test_pointer_charges_a_wait_even_if_a_drop_has_emptied_the_queue():
 
 @pytest.mark.parametrize("kind", [BufferDdpg, PriorityDdpg])
 def test_a_cell_of_full_buffers_is_refused_with_the_reason(kind):
-    kind().check(load_case("mixed-qos").scenario)
+    kind().check(cell_of("mixed-qos"))
     with pytest.raises(InputError, match=f"{kind.name} is paid for"):
-        kind().check(load_case("full-buffer").scenario)
+        kind().check(cell_of("full-buffer"))
 
 
 def test_direct_learning_is_paid_the_change_in_throughput_and_fairness():

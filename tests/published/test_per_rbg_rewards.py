@@ -6,10 +6,9 @@ from types import SimpleNamespace
 import jax
 import numpy as np
 import pytest
-from published.situations import situation
+from published.situations import cell_of, situation
 
 import ranlab
-from ranlab.experiment.scenarios import load_case
 from ranlab.problems.scheduling.published import grant_rewards
 from ranlab.problems.scheduling.published.recipes.buffer_a2c import BufferA2c
 from ranlab.problems.scheduling.published.recipes.leasch import Leasch
@@ -91,5 +90,5 @@ def test_recurrent_dqn_keeps_its_window_oldest_first():
 
 def test_recurrent_dqn_is_refused_where_nothing_has_a_delay():
     with pytest.raises(ranlab.InputError, match="full buffers have none"):
-        RecurrentDqn().check(load_case("full-buffer").scenario)
-    RecurrentDqn().check(load_case("mixed-qos").scenario)
+        RecurrentDqn().check(cell_of("full-buffer"))
+    RecurrentDqn().check(cell_of("mixed-qos"))

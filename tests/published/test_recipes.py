@@ -119,6 +119,19 @@ def test_a_network_of_fixed_size_is_refused_on_another_cell():
 
 
 @pytest.mark.parametrize(
+    "name", ["buffer-ddpg", "priority-ddpg", "k-ddpg", "puncturing-ddpg", "recurrent-dqn"]
+)
+def test_a_network_is_refused_where_it_could_not_train_and_for_the_same_reason(name):
+    method = find_method(SCHEDULING, name)
+    with pytest.raises(ranlab.InputError) as refusal:
+        method.network(load_case("full-buffer").scenario, 0)
+    home = "urllc-puncturing" if name == "puncturing-ddpg" else "mixed-qos"
+    policy = method.network(load_case(home).scenario, 0)
+    with pytest.raises(ranlab.InputError, match=re.escape(str(refusal.value))):
+        ranlab.compare("full-buffer", [policy], progress=False)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("leasch:gama=0.5", "unknown key 'gama'.*gamma"),

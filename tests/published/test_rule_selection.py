@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import jax
 import numpy as np
 import pytest
-from published.situations import situation, view
+from published.situations import cell_of, situation, view
 
 import ranlab
 from ranlab.core.policy import Rule
@@ -70,8 +70,8 @@ def test_the_state_depends_on_neither_the_bandwidth_nor_the_users_order_nor_empt
 
 def made(text, scenario, **objective):
     case = load_case(scenario, {f"objective.{key}": value for key, value in objective.items()})
-    recipe = RuleSelection.of(text).made_for(case.scenario)
-    recipe.check(case.scenario)
+    recipe = RuleSelection.of(text).made_for(case.scenario, cell := cell_of(scenario))
+    recipe.check(cell)
     return recipe
 
 
@@ -85,6 +85,12 @@ def test_objectives_targets_and_pool_follow_the_scenario_unless_they_are_given()
     assert list(recipe.form.rules) == ["plf", "oplf"] and recipe.delay_target == 0.9
     with pytest.raises(ranlab.InputError, match="needs users with a delay_budget_ms"):
         made({"delay": 1}, "full-buffer")
+
+
+def test_a_trained_selector_is_refused_only_where_none_of_its_objectives_applies():
+    made({}, "mixed-qos").check(cell_of("full-buffer"))
+    with pytest.raises(ranlab.InputError, match=r"trained for delay alone.*delay_budget_ms"):
+        made({"delay": 1}, "mixed-qos").check(cell_of("full-buffer"))
 
 
 def test_a_pool_keeps_its_parameters_through_text_and_the_picked_rule_schedules():

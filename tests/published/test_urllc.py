@@ -7,11 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from published.situations import view
+from published.situations import cell_of, view
 from scipy.stats import norm
 
 import ranlab
-from ranlab.experiment.scenarios import load_case
 from ranlab.problems.scheduling.published.recipes.k_ddpg import KDdpg, Learner, potential
 from ranlab.problems.scheduling.published.recipes.puncturing_ddpg import PuncturingDdpg
 from ranlab.problems.scheduling.published.situation import Situation
@@ -107,4 +106,4 @@ def test_the_classical_patterns_pick_their_victims():
 )
 def test_each_says_what_a_scenario_lacks(recipe, scenario, message):
     with pytest.raises(ranlab.InputError, match=message):
-        recipe.check(load_case(scenario, None).scenario)
+        recipe.check(cell_of(scenario))

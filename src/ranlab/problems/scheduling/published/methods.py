@@ -41,9 +41,10 @@ class RecipeLearner(Learner):
 
 
 def untrained(recipe: Recipe, scenario: SchedulingScenario, seed: int) -> Published:
-    recipe = recipe.made_for(scenario)
-    recipe.check(scenario)
-    return Published.on(recipe, training_simulator(scenario), seed)
+    simulator = training_simulator(scenario)
+    recipe = recipe.made_for(scenario, simulator.cell)
+    recipe.check(simulator.cell)
+    return Published.on(recipe, simulator, seed)
 
 
 def method(recipe: Recipe) -> Method:

@@ -81,8 +81,8 @@ class Published(Network):
         )
 
     def check_fit(self, simulator: Scheduling) -> None:
+        self.recipe.check(cell := simulator.cell)
         if not self.on(self.recipe, simulator, 0).is_like(self):
-            cell = simulator.cell
             raise InputError(
                 f"this {self.recipe.name} network was made for a cell of another size, and does "
                 f"not fit {cell.users} users on {cell.rbgs} RBGs. Train one on this scenario."

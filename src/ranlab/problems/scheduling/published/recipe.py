@@ -12,6 +12,7 @@ from ranlab.core.environment import Environment
 from ranlab.core.errors import InputError
 from ranlab.core.schema import Table
 from ranlab.learning.networks import Dense, Net, Shape
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.published.forms import Form
 from ranlab.problems.scheduling.published.situation import Situation
@@ -69,7 +70,7 @@ class Recipe(Table):
     def hidden(self) -> Shape:
         return (self.width,) * self.depth
 
-    def made_for(self, scenario: SchedulingScenario) -> Self:
+    def made_for(self, scenario: SchedulingScenario, cell: Cell) -> Self:
         """With the settings that follow from the scenario that it will train on."""
         return self
 
@@ -77,8 +78,8 @@ class Recipe(Table):
         """As it runs while it learns, where a paper trains under other conditions than it tests."""
         return self
 
-    def check(self, scenario: SchedulingScenario) -> None:
-        """Raise an `InputError` that says why the method does not apply to this scenario."""
+    def check(self, cell: Cell) -> None:
+        """Raise an `InputError` that says why it can neither train nor run in this cell."""
 
     @property
     @abstractmethod

@@ -11,11 +11,11 @@ from pydantic import Field
 from ranlab.core.environment import Environment
 from ranlab.core.errors import InputError
 from ranlab.learning import ddpg
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.published import priced
 from ranlab.problems.scheduling.published.grid import GridDdpg
 from ranlab.problems.scheduling.published.situation import Situation
-from ranlab.problems.scheduling.schema import SchedulingScenario
 
 
 class BufferDdpg(GridDdpg):
@@ -30,8 +30,8 @@ class BufferDdpg(GridDdpg):
     drop_cost: Annotated[float, Field(ge=1, le=1000)] = 1.0
     """A dropped bit counts as still queued, and costs this much more."""
 
-    def check(self, scenario: SchedulingScenario) -> None:
-        if all(group.full_buffer for group in scenario.groups):
+    def check(self, cell: Cell) -> None:
+        if cell.qos.full_buffer.all():
             raise InputError(
                 f"{self.name} is paid for shrinking buffers, and full buffers never shrink. "
                 "Give some users packet traffic, or choose another method."

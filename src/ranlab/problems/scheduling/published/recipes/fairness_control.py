@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ranlab.core.environment import Box, Environment
 from ranlab.learning.online import CACLA
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.objectives import ngmn_slacks
 from ranlab.problems.scheduling.published import aggregate
@@ -53,7 +54,7 @@ class FairnessControl(OnlineRecipe):
     exploration: Rate = 0.5
     last_exploration: Rate = 0.2
 
-    def made_for(self, scenario: SchedulingScenario) -> Self:
+    def made_for(self, scenario: SchedulingScenario, cell: Cell) -> Self:
         margin = scenario.objective.model_dump(include={"fairness_margin"}, exclude_none=True)
         return self.of(margin | self.model_dump(exclude_unset=True))
 

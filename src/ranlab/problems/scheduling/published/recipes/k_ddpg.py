@@ -14,6 +14,7 @@ from ranlab.learning import ddpg
 from ranlab.learning.networks import Dense, Net, Shape
 from ranlab.learning.off_policy import Transition
 from ranlab.learning.schedules import Ramp
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.published import features
 from ranlab.problems.scheduling.published.algorithms import DdpgRecipe
@@ -23,7 +24,6 @@ from ranlab.problems.scheduling.published.recipe import Depth, Rate, Size, Weigh
 from ranlab.problems.scheduling.published.shares import apportioned
 from ranlab.problems.scheduling.published.situation import Situation
 from ranlab.problems.scheduling.rules import proportional_fair
-from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.view import CellView
 from ranlab.radio import link
 
@@ -113,8 +113,9 @@ class KDdpg(DdpgRecipe):
     """The paper's way in overload. There a squeezed packet is only less safe, but here it is cut in
     two, and its small rest would then lose to every other packet."""
 
-    def check(self, scenario: SchedulingScenario) -> None:
-        if not any(group.budget_ms and not group.punctures for group in scenario.groups):
+    def check(self, cell: Cell) -> None:
+        scheduled = ~cell.puncturing.members if cell.puncturing else True
+        if not (cell.qos.has_deadline & scheduled).any():
             raise InputError(
                 "k-ddpg is paid for packets that arrive on time, and no scheduled user has a "
                 "deadline. Give a group a delay_budget_ms."

@@ -12,13 +12,13 @@ from ranlab.core.environment import Environment
 from ranlab.core.errors import InputError
 from ranlab.learning import ddpg
 from ranlab.learning.schedules import Ramp
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.published import features, priced
 from ranlab.problems.scheduling.published.forms import Form
 from ranlab.problems.scheduling.published.recipe import Discount, Recipe, Size, Weight
 from ranlab.problems.scheduling.published.shares import ByShares, apportioned
 from ranlab.problems.scheduling.published.situation import Situation
-from ranlab.problems.scheduling.schema import SchedulingScenario
 
 _LEAST_SHARE = 1e-3
 
@@ -48,8 +48,8 @@ class PriorityTask(Recipe):
     priority_weight: Weight = 1.0
     """A timeout costs 1, and a priority user's costs this much more."""
 
-    def check(self, scenario: SchedulingScenario) -> None:
-        if not any(group.budget_ms for group in scenario.groups):
+    def check(self, cell: Cell) -> None:
+        if not cell.qos.has_deadline.any():
             raise InputError(
                 f"{self.name} is paid for serving requests before they time out, and no user has "
                 "a deadline. Give some a delay_budget_ms, or choose another method."

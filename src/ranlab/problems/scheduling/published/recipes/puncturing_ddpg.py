@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ranlab.core.environment import Box
 from ranlab.core.errors import InputError
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.published import features
 from ranlab.problems.scheduling.published.algorithms import DdpgRecipe
@@ -15,7 +16,6 @@ from ranlab.problems.scheduling.published.forms import Form
 from ranlab.problems.scheduling.published.recipe import Discount, Rate, Weight
 from ranlab.problems.scheduling.published.shares import apportioned
 from ranlab.problems.scheduling.published.situation import Situation
-from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.view import CellView
 
 
@@ -62,8 +62,8 @@ class PuncturingDdpg(DdpgRecipe):
     noise: Weight = 0.7
     last_noise: Weight = 0.3
 
-    def check(self, scenario: SchedulingScenario) -> None:
-        if len({group.punctures for group in scenario.groups}) < 2:
+    def check(self, cell: Cell) -> None:
+        if cell.puncturing is None or cell.puncturing.members.all():
             raise InputError(
                 "puncturing-ddpg trades users who puncture against users who are punctured, and "
                 "needs both. Set punctures = true for one group with packets, and not for another."

@@ -13,13 +13,13 @@ from ranlab.core.errors import InputError
 from ranlab.learning import dqn
 from ranlab.learning.networks import Net, Shape
 from ranlab.learning.recurrent import RecurrentPrices
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.published import features
 from ranlab.problems.scheduling.published.algorithms import DqnRecipe
 from ranlab.problems.scheduling.published.forms import AllRbgs, Form
 from ranlab.problems.scheduling.published.recipe import Depth, Discount, Rate, Size
 from ranlab.problems.scheduling.published.situation import Situation
-from ranlab.problems.scheduling.schema import SchedulingScenario
 from ranlab.problems.scheduling.view import CellView
 
 _UNIT_MS = 10.0
@@ -42,8 +42,8 @@ class RecurrentDqn(DqnRecipe):
     """The slots that the LSTM reads, with this one."""
     lstm_width: Size = 8
 
-    def check(self, scenario: SchedulingScenario) -> None:
-        if all(group.traffic.model == "full-buffer" for group in scenario.groups):
+    def check(self, cell: Cell) -> None:
+        if cell.qos.full_buffer.all():
             raise InputError(
                 f"{self.name} minimises packets' delays, and full buffers have none. "
                 "Add users with packet traffic, or choose another method."

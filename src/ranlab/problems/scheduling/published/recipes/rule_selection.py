@@ -15,6 +15,7 @@ from ranlab.core.policy import Rule
 from ranlab.learning.networks import Dense, Dueling, Net, Shape
 from ranlab.learning.online import Chooser
 from ranlab.problems.scheduling import pool
+from ranlab.problems.scheduling.cell.parameters import Cell
 from ranlab.problems.scheduling.cell.state import Outcome
 from ranlab.problems.scheduling.objectives import OBJECTIVES, judge
 from ranlab.problems.scheduling.published import aggregate
@@ -79,23 +80,31 @@ class RuleSelection(OnlineRecipe):
             pool.read_pool(text)
         return text
 
-    def made_for(self, scenario: SchedulingScenario) -> Self:
+    def made_for(self, scenario: SchedulingScenario, cell: Cell) -> Self:
         own = self.model_dump(include=set(OBJECTIVES))
+        for name in OBJECTIVES:
+            if own[name] and not _applies(name, cell):
+                raise InputError(
+                    f"The {name} objective of {self.name} needs users with {_NEEDS[name]}. "
+                    f"Add some, or leave out {name}."
+                )
         asked = {name: getattr(scenario.objective, f"{name}_met_share") for name in OBJECTIVES}
         if not any(own.values()):
-            usable = [name for name in OBJECTIVES if _applies(name, scenario)]
+            usable = [name for name in OBJECTIVES if _applies(name, cell)]
             most = max(asked[name] for name in usable)
             own = {name: asked[name] / most if most else 1 for name in usable}
         targets = scenario.objective.model_dump(include=_TARGETS)
         return self.of(targets | self.model_dump(exclude_unset=True) | own)
 
-    def check(self, scenario: SchedulingScenario) -> None:
-        for name in OBJECTIVES:
-            if getattr(self, name) and not _applies(name, scenario):
-                raise InputError(
-                    f"The {name} objective of {self.name} needs users with {_NEEDS[name]}. "
-                    f"Add some, or leave out {name}."
-                )
+    def check(self, cell: Cell) -> None:
+        """Its state fits any cell, so a trained one may run wherever an objective is left."""
+        pursued = [name for name in OBJECTIVES if getattr(self, name)]
+        if pursued and not any(_applies(name, cell) for name in pursued):
+            needs = " or ".join(_NEEDS[name] for name in pursued)
+            raise InputError(
+                f"this {self.name} network was trained for {' and '.join(pursued)} alone, which "
+                f"needs users with {needs}. Add some, or train one on this scenario."
+            )
 
     @property
     def weights(self) -> np.ndarray:
@@ -134,11 +143,10 @@ class RuleSelection(OnlineRecipe):
         return Chooser(environment, settings, learner=self.learner, seed=np.uint32(seed))
 
 
-def _applies(objective: str, scenario: SchedulingScenario) -> bool:
-    return any(
-        {"gbr": g.gbr_mbps, "delay": g.budget_ms, "loss": not g.full_buffer}.get(objective, True)
-        for g in scenario.groups
-    )
+def _applies(objective: str, cell: Cell) -> bool:
+    qos = cell.qos
+    users = {"gbr": qos.gbr_mbps > 0, "delay": qos.has_deadline, "loss": ~qos.full_buffer}
+    return objective not in users or bool(users[objective].any())
 
 
 def _progress(planned: Situation, outcome: Outcome, following: Situation) -> Array:
