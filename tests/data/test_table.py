@@ -34,6 +34,8 @@ SAVED_AS = {
     "header in words": CLEAN.replace("time_s,snr_db", "Time (s), SNR [dB]"),
     "title and details": "Log of time_s and snr_db\nDevice,A,B\n\n" + CLEAN,
     "empty rows and comments": CLEAN.replace("2\n", "2\n\n,\n  \n# lunch\n") + ",\n",
+    "empty row in quotes": CLEAN + '"",""\n',
+    "row made a comment": CLEAN + "# 2,9\n#end\n",
     "no last line end": CLEAN.rstrip(),
     "separator after each row": CLEAN.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "−"),
@@ -70,6 +72,11 @@ def test_a_path_is_never_a_pattern(write, name):
         ("snr_db,time_s\n#DIV/0!,0\n", "line 2, column snr_db: '#DIV/0!'"),
         ('time_s,snr_db,remark\n0,1,"two\nlines"\n1,high,\n', "line 4, column snr_db: 'high'"),
         ('time_s,snr_db\n0,"1,234"\n', "decimals or thousands"),
+        ("time_s;snr_db\n0;900\n1;1.200\n", "line 3.*decimals or thousands"),
+        ("time_s\tsnr_db\n0\t900\n1\t1.200\n", "line 3.*decimals or thousands"),
+        ("time_s;snr_db\n0;900.5\n1;1,200\n", "line 3.*decimals or thousands"),
+        ("cell,snr_db\n6,1\n#7,2\n", "line 3: '#7,2' may be a comment or a row"),
+        pytest.param("snr_db" + ",x" * 2000 + "\n1\n", "limit of 2,000 columns", id="wide"),
     ],
 )
 def test_bad_tables_are_refused_with_the_place_and_the_cause(write, text, message):
@@ -84,6 +91,30 @@ def test_files_that_are_not_there_or_not_utf8_are_refused(write, tmp_path):
         snr_db(write(CLEAN, encoding="utf-16"))
 
 
+@pytest.mark.parametrize(
+    ("text", "is_small"),
+    [
+        ("x,y\n1.125,0\n2,0\n", False),
+        ("x;y\n1,125;0\n2;0\n", False),
+        ("x;y\n1.125;0\n2.0;0\n", False),
+        ("x\ty\n1.125\t0\n2.000\t0\n", False),
+        ("x;y\n1.125;0\n2;0\n", True),
+        ('x,y\n"1,125",0\n2,0\n', True),
+    ],
+)
+def test_three_decimals_are_read_where_they_cannot_be_thousands(write, text, is_small):
+    table = read_table(write(text), ["x"])
+    assert numbers(table, table.find("x"), is_small=is_small).tolist() == [1.125, 2]
+
+
+def test_another_encoding_is_refused_only_where_it_is_read(write):
+    table = read_table(write("Time (µs),user,cqi\n0,Jörg,7\n", encoding="cp1252"), ["cqi"])
+    assert numbers(table, table.find("cqi")).tolist() == [7]
+    for name, place in (("time_s", "the header"), ("user", "line 2"), ("absent", "The header")):
+        with pytest.raises(InputError, match=f"{place}.* is not UTF-8"):
+            table.require("it", name)
+
+
 def test_gzip_is_read_unless_cut_off(tmp_path):
     path = tmp_path / "trace.csv.gz"
     path.write_bytes(gzip.compress(CLEAN.encode()))
@@ -93,11 +124,12 @@ def test_gzip_is_read_unless_cut_off(tmp_path):
         snr_db(path)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r"])
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES"])
-def test_limits_apply_to_the_expanded_text(tmp_path, monkeypatch, limit):
+def test_limits_apply_to_the_expanded_text(tmp_path, monkeypatch, limit, end):
     monkeypatch.setattr(table_module, limit, 1000)
     path = tmp_path / "trace.csv.gz"
-    path.write_bytes(gzip.compress((CLEAN + "2,1\n" * 2000).encode()))
+    path.write_bytes(gzip.compress((CLEAN + f"2,1{end}" * 2000).encode()))
     assert path.stat().st_size < 1000
     with pytest.raises(InputError, match="past the limit"):
         snr_db(path)
@@ -151,9 +183,11 @@ def test_the_unit_of_time_follows_from_the_name_or_the_epoch(write, name, cells)
     assert np.diff(times(write, cells, name)) == 0.25
 
 
-def test_spreadsheet_day_numbers_are_not_taken_for_seconds(write):
-    with pytest.raises(InputError, match="no clear unit"):
-        times(write, ["45355.58", "45355.59"])
+@pytest.mark.parametrize("name", ["time", "timestamp"])
+def test_spreadsheet_day_numbers_are_not_taken_for_seconds(write, name):
+    with pytest.raises(InputError, match="count of days"):
+        times(write, ["45355.58", "45355.59"], name)
+    assert np.diff(times(write, ["45355", "45415"], "time")) == 60
 
 
 @pytest.mark.parametrize(

@@ -85,3 +85,21 @@ def test_real_captures_give_every_downlink_packet(reference_data):
         (segment,) = read_traffic_trace(path, source="172.30.1.250").segments
         truth = pd.read_csv(path).query("Source == '172.30.1.250'")
         assert segment.values.tolist() == truth.Length.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time_s,direction,bytes\n0,U,1\n1,D,2\n", "has U, D, which do not say what is uplink"),
+        ("time_s,imsi,bytes\n0,1.01012E+12,1\n1,1.01012E+12,2\n", "line 2.*has rounded"),
+        ("time,bytes\n" + 3 * "3/25/2024 10:00,1\n" + 3 * "3/25/2024 10:01,1\n", "its seconds"),
+    ],
+)
+def test_rows_that_can_no_longer_be_told_apart_are_refused(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_traffic_trace(write(text))
+
+
+def test_a_value_a_minute_needs_no_seconds(write):
+    path = write("time,direction,bytes\n10:00,DL,1\n10:01,down,2\n")
+    assert contents(read_traffic_trace(path)) == [([0, 60], [1, 2], 120)]

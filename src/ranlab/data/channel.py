@@ -63,6 +63,7 @@ def read_channel_trace(
     chosen = np.concatenate(list(users.values()))
     quantity, described, values = _measurements(table, layout, snr_unit, chosen)
     time_s = times_s(table, time)
+    rows.check_seconds(table, time, time_s, users.values())
 
     segments: list[Segment] = []
     gaps_s: list[float] = []
@@ -106,7 +107,8 @@ def _measurements(
         raise table.missing("downlink CQI or SNR", "cqi or snr_db")
     for column in columns:
         values = np.full(table.n_rows, np.nan)
-        values[chosen] = numbers(table, column, allow_nan=layout.is_log)[chosen]
+        is_small = column.is_named(*_CQI, *_SNR_DB)
+        values[chosen] = numbers(table, column, is_small=is_small, allow_nan=layout.is_log)[chosen]
         quantity: Quantity = "cqi" if column is cqi else "snr_db"
         described = column.name
         low, high = RANGES[quantity]

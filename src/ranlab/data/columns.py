@@ -9,6 +9,7 @@ DAY_S = 86_400
 _MISSING = "('', '-', 'n/a', 'na', '#n/a', 'null', 'none')"
 _UNITS_PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNIX_TIME_S = (5e8, 5e9)  # 1985 to 2128: narrow enough that the size gives the unit away
+_SPREADSHEET_DAYS = (36_526, 55_153)  # 2000 to 2050
 _DATES = (
     *("%Y.%m.%d_", "%Y.%m.%d ", "%Y/%m/%d ", "%Y-%m-%d "),
     *("%d/%m/%Y ", "%m/%d/%Y ", "%d/%m/%y ", "%m/%d/%y ", "%d-%m-%Y ", "%m-%d-%Y ", "%d.%m.%Y "),
@@ -38,14 +39,21 @@ LOAD_NAMES = (
 
 
 def numbers(
-    table: Table, column: Column, *, is_count: bool = False, allow_nan: bool = False
+    table: Table,
+    column: Column,
+    *,
+    is_count: bool = False,
+    is_small: bool = False,
+    allow_nan: bool = False,
 ) -> np.ndarray:
     """The column as float64, with NaN where a cell is empty or marked as missing.
 
     A literal NaN or infinity is an error, or missing with `allow_nan`.
-    In a count, such as bytes, even a point may be a thousands mark.
+    In a count, such as bytes, any mark may group thousands. In a small number, such as a
+    latitude, none can.
     """
-    _refuse_thousands(table, column, ".," if is_count else "" if table.separator == ";" else ",")
+    if not is_small:
+        _refuse_thousands(table, column, is_count)
     values = _floats(table, _as_number(column))
     unread = np.ma.getmaskarray(values) if allow_nan else ~np.isfinite(values.filled(np.nan))
     if unread.any():
@@ -95,6 +103,13 @@ def times_s(table: Table, column: Column) -> np.ndarray:
         is_stated = column.is_named(f"time_{unit}", f"timestamp_{unit}", f"t_{unit}")
         if is_stated or (is_unix(values[0] / per_s) and column.is_named(*_BARE_TIME_NAMES)):
             return values / per_s
+    # Read as seconds, a recording of up to ten days would last ten seconds.
+    if _SPREADSHEET_DAYS[0] < values[0] < _SPREADSHEET_DAYS[1] and np.ptp(values) < 10:
+        problem = (
+            "has no clear unit, and may be a spreadsheet's count of days. "
+            "Format it as 2025-01-31 14:30:00, or name the column time_s if it holds seconds."
+        )
+        raise table.cell_error(column, 0, problem)
     if column.is_named("time"):  # seconds in Wireshark, ns-3 and most simulators
         return values
     raise table.cell_error(column, 0, "has no clear unit. Name the column time_s or time_ms.")
@@ -107,9 +122,13 @@ def labels(table: Table, column: Column) -> np.ndarray:
 
 def cell_ids(table: Table, column: Column) -> np.ndarray:
     """The text of each row, unless a spreadsheet has rounded it beyond recovery."""
+    refuse_rounded_ids(table, column)
+    return labels(table, column)
+
+
+def refuse_rounded_ids(table: Table, column: Column) -> None:
     problem = "is an id that a spreadsheet has rounded. Format the column as text, and export it."
     refuse(table, column, matches(table, column, r"\d([.,]\d+)?E\+\d+"), problem)
-    return labels(table, column)
 
 
 def matches(table: Table, column: Column, pattern: str) -> np.ndarray:
@@ -150,12 +169,19 @@ def _fetch(table: Table, expression: str) -> np.ndarray:
     return np.asarray(table.select(f"{expression} AS x").fetchnumpy()["x"])
 
 
-def _refuse_thousands(table: Table, column: Column, marks: str) -> None:
+def _refuse_thousands(table: Table, column: Column, is_count: bool) -> None:
     """1,234 is a decimal only where some other value, such as 0,5, shows the mark to be one."""
-    for mark in marks:
-        has_mark = _fetch(table, f"contains({column.sql}, '{mark}')")
-        grouped = rf"regexp_full_match({column.sql}, '-?[1-9]\d{{0,2}}([{mark}]\d{{3}})+')"
-        if has_mark.any() and _fetch(table, grouped)[has_mark].all():
+    has = {mark: _fetch(table, f"contains({column.sql}, '{mark}')") for mark in ".,"}
+    # Semicolons go with decimal commas, and commas with points. Tabs go with either, but a
+    # program that writes three decimals writes them in every row.
+    is_decimal = {
+        ",": table.separator == ";" and not has["."].any(),
+        ".": table.separator not in ";\t" or (table.separator == "\t" and has["."].all()),
+    }
+    for mark, has_mark in has.items():
+        if not has_mark.any() or (is_decimal[mark] and not is_count):
+            continue
+        if matches(table, column, rf"[-−+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+")[has_mark].all():
             problem = "may hold decimals or thousands. Write numbers as 1234 or 1.23."
             refuse(table, column, has_mark, problem)
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ranlab.data.columns import refuse, rows_by_label
+from ranlab.data.columns import refuse, refuse_rounded_ids, rows_by_label, starts_with_number
 from ranlab.data.segments import Segment
 from ranlab.data.table import Column, Table
 
 _MAX_LISTED = 10
+_UPLINK, _DOWNLINK = {"ul", "up", "uplink"}, {"dl", "down", "downlink"}
 _USER = ("user", "user_id", "ue", "ue_id", "imsi", "rnti")  # an RNTI changes on reconnection
 
 
@@ -16,8 +17,16 @@ def without_uplink(table: Table) -> tuple[np.ndarray, list[str]]:
     """A mask of the rows that no `direction` column marks as uplink, and a note on the rest."""
     keep = np.ones(table.n_rows, dtype=bool)
     if direction := table.find("direction"):
-        for label, rows in rows_by_label(table, direction).items():
-            keep[rows] = label.casefold() not in ("ul", "up", "uplink")
+        groups = rows_by_label(table, direction)
+        for label, rows in groups.items():
+            keep[rows] = label.casefold() not in _UPLINK
+        # More than two values are something else, such as a drive test's compass heading.
+        ways = {label.casefold() for label in groups} - {""}
+        if len(ways) == 2 and not ways & _UPLINK and not ways <= _DOWNLINK:
+            raise table.error(
+                f"column {direction.name} has {listing(groups)}, which do not say what is uplink. "
+                "Write UL and DL, or rename the column."
+            )
     if not keep.any():
         raise table.error("every row's direction is uplink. Use a downlink trace.")
     return keep, note(np.sum(~keep), "Skipped {} marked as uplink.")
@@ -32,6 +41,7 @@ def by_user(
         if user is not None:
             raise table.error(f'no column names users. Remove user = "{user}" from the channel.')
         return {None: np.flatnonzero(keep)}, []
+    refuse_rounded_ids(table, column)  # Rounding gives several users one IMSI.
     users = grouped(table, column, keep)
     if user is None:
         several = f"The file holds {len(users):,} users, told apart by {column.name}."
@@ -56,6 +66,19 @@ def check_order(table: Table, column: Column, time_s: np.ndarray, rows: np.ndarr
     if backwards.size:
         problem = "makes time run backwards. Sort the rows by time, or split the file here."
         raise table.cell_error(column, int(backwards[0]), problem)
+
+
+def check_seconds(
+    table: Table, column: Column, time_s: np.ndarray, users: Iterable[np.ndarray]
+) -> None:
+    """A spreadsheet saves a time as it shows it, which by default is to the minute."""
+    if (time_s % 60).any() or starts_with_number(table, column):
+        return
+    for rows in users:
+        repeats = rows[1:][np.diff(time_s[rows]) == 0]
+        if 2 * len(repeats) > len(rows):
+            problem = "repeats, and seems to have lost its seconds. Save times as 14:30:05."
+            raise table.cell_error(column, int(repeats[0]), problem)
 
 
 def check_range(table: Table, column: Column, values: np.ndarray, low: float, high: float) -> None:

@@ -134,7 +134,7 @@ def _positions(table: Table, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     north = table.require("the latitude in degrees", *_LATITUDE)
     east = table.require("the longitude in degrees", *_LONGITUDE)
     latitude, longitude = (
-        np.where(keep, numbers(table, column.without("°$"), allow_nan=True), np.nan)
+        np.where(keep, numbers(table, column.without("°$"), is_small=True, allow_nan=True), np.nan)
         for column in (north, east)
     )
     is_swapped = (abs(latitude) > 90) & (abs(latitude) <= 180) & (abs(longitude) <= 90)
@@ -174,7 +174,7 @@ def _ids(table: Table, kept: np.ndarray, name: str | None) -> tuple[tuple[str, .
 def _azimuths_deg(table: Table, kept: np.ndarray, xy_m: np.ndarray) -> tuple[np.ndarray, list[str]]:
     azimuth_deg = np.full(len(kept), np.nan)
     if column := table.find(*_AZIMUTH):
-        stated = numbers(table, column.without("°$|^omni.*"), allow_nan=True)
+        stated = numbers(table, column.without("°$|^omni.*"), is_small=True, allow_nan=True)
         is_kept = np.isin(np.arange(table.n_rows), kept)
         rows.check_range(table, column, np.where(is_kept, stated, np.nan), -180, 360)
         azimuth_deg = stated[kept] % 360

@@ -24,12 +24,16 @@ from ranlab.core.errors import InputError
 
 MAX_BYTES = 250_000_000  # after decompression
 MAX_LINES = 5_000_000
+MAX_COLUMNS = 2_000
 HEADER_WITHIN_LINES = 100
 
 _SEPARATORS = ",;\t| "
 # ns-3 and NumPy write the header as a comment, and VR frame traces after "CSV Format:".
 _HEADER_PREFIX = re.compile(r"^[#%]\s*(csv format:)?", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #N/A or #DIV/0!
+_EMPTY_ROW = re.compile(rf'(?:[{_SEPARATORS}\n]|"")*+')
+_UNDECODED = "\N{REPLACEMENT CHARACTER}"
+_NOT_UTF8 = "is not UTF-8 text. Save it as CSV in UTF-8."
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -68,8 +72,17 @@ class Table:
             if len(found) > 1:
                 raise self.error(f"{len(found)} columns are named {alias}. Keep one of them.")
             if found:
-                return found[0]
+                return self._intact(found[0])
         return None
+
+    def _intact(self, column: Column) -> Column:
+        """Another encoding does no harm in an unused column. Here it would make µs read as s."""
+        if _UNDECODED in column.name:
+            raise self.error(f"the header {_NOT_UTF8}")
+        is_lost = self.select(f"contains({column.sql}, '{_UNDECODED}') AS x").fetchnumpy()["x"]
+        if is_lost.any():
+            raise self.cell_error(column, int(is_lost.argmax()), _NOT_UTF8)
+        return column
 
     def require(self, what: str, *aliases: str) -> Column:
         if column := self.find(*aliases):
@@ -80,8 +93,7 @@ class Table:
         """The column that a key of the scenario names."""
         if column := self.find(name):
             return column
-        present = ", ".join(filter(None, self.names))
-        raise self.error(f"{key} names {name}, which is not a column. Use one of {present:.400}.")
+        raise self.error(f"{key} names {name}, which is not a column. Use one of {self._present()}")
 
     def select(self, expressions: str) -> duckdb.DuckDBPyRelation:
         return self._database.sql(f"SELECT {expressions} FROM cells")
@@ -90,8 +102,11 @@ class Table:
         return InputError(f"{self.path}: {problem}")
 
     def missing(self, what: str, name: str) -> InputError:
-        present = ", ".join(filter(None, self.names))
-        return self.error(f"no column holds {what}. Name it {name}. Found: {present:.400}.")
+        return self.error(f"no column holds {what}. Name it {name}. Found: {self._present()}")
+
+    def _present(self) -> str:
+        names = ", ".join(filter(None, self.names))
+        return f"{names:.400}." + (f" The header {_NOT_UTF8}" if _UNDECODED in names else "")
 
     def cell_error(self, column: Column, row: int, problem: str) -> InputError:
         """An error that points at one cell; `problem` continues the sentence `'text' ...`."""
@@ -123,12 +138,16 @@ def read_table(path: Path, wanted: Iterable[str]) -> Table:
     lines = _read_lines(path)
     head = list(islice(lines, HEADER_WITHIN_LINES))
     header_index, separator, names = _find_header(path, [text for _, text in head], list(wanted))
+    if len(names) > MAX_COLUMNS:
+        raise InputError(
+            f"{path}: it is past the limit of {MAX_COLUMNS:,} columns. Put each value in a row."
+        )
     body = (line for part in (head[header_index + 1 :], lines) for line in part)
 
     # DuckDB sees only this copy, so it never takes a user's path for a pattern or a URL.
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "rows.csv")
-        line_numbers = _copy_rows(path, body, separator, copy)
+        line_numbers = _copy_rows(path, body, separator, len(names), copy)
         database = duckdb.connect(config={**_OFFLINE, "temp_directory": folder})
         database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         database.execute(
@@ -160,14 +179,13 @@ def _read_lines(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError(f"{path}: the gzip data is cut off or damaged. Copy it again.") from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    if len(data) > MAX_BYTES or data.count(b"\n") > MAX_LINES:
+    if len(data) > MAX_BYTES or max(map(data.count, (b"\n", b"\r"))) > MAX_LINES:
         raise InputError(
             f"{path}: its text is past the limit of {MAX_BYTES / 1e6:g} MB or {MAX_LINES:,} lines. "
             "Keep fewer rows or columns."
         )
-    # Only names and numbers are used, so a stray byte in some other column does no harm.
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace")
-    return ((n, line) for n, line in enumerate(text, 1) if line.strip(_SEPARATORS + "\n"))
+    return ((n, line) for n, line in enumerate(text, 1) if not _EMPTY_ROW.fullmatch(line))
 
 
 def _find_header(
@@ -177,13 +195,14 @@ def _find_header(
     if not lines:
         raise InputError(f"{path}: the file is empty. Export it again.")
     if "\0" in lines[0]:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as CSV in UTF-8.")
+        raise InputError(f"{path}: this {_NOT_UTF8}")
     keys = set(map(_key, wanted))
     candidates = []
     for index, line in enumerate(lines):
         text = _HEADER_PREFIX.sub("", line[: csv.field_size_limit()]).strip(" \n")
         for separator in _SEPARATORS:
             cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            del cells[MAX_COLUMNS + 1 :]  # enough to see that there are too many
             names = tuple(_HEADER_PREFIX.sub("", cell).strip() for cell in cells)
             hits = len(keys.intersection(map(_key, names)))
             # A title or a comment may mention the names too, so a proper header outranks it.
@@ -199,7 +218,7 @@ def _find_header(
 
 
 def _copy_rows(
-    path: Path, lines: Iterable[tuple[int, str]], separator: str, copy: Path
+    path: Path, lines: Iterable[tuple[int, str]], separator: str, n_columns: int, copy: Path
 ) -> Sequence[int]:
     """Write the data rows to `copy`, and return the line that each came from."""
     line_numbers = array("i")
@@ -210,6 +229,11 @@ def _copy_rows(
                 file.write(" ".join(line.split()) + "\n" if separator == " " else line)
                 line_numbers.append(number)
                 previous, last = last, line
+            elif separator != " " and line[1:2].strip() and line.count(separator) >= n_columns - 1:
+                raise InputError(
+                    f"{path}, line {number}: {line.strip()[:60]!r} may be a comment or a row. "
+                    "Put a space after a comment's #, or a row's first field in quotes."
+                )
     if not line_numbers:
         raise InputError(f"{path}: there is a header but no rows. Export the data again.")
     if last.endswith(separator) and not previous.endswith(separator + "\n"):

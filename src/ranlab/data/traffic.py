@@ -36,6 +36,7 @@ def read_traffic_trace(path: Path, *, source: str | None = None) -> Trace:
     sent, source_notes = _sent_by(table, keep, source, size_bytes)
     rows.check_range(table, size, np.where(sent, size_bytes, np.nan), *SIZE_RANGE_BYTES)
     users, user_notes = rows.by_user(table, sent & ~np.isnan(size_bytes))
+    rows.check_seconds(table, time, time_s, users.values())
 
     segments: list[Segment] = []
     gaps_s: list[float] = []
