@@ -2,10 +2,12 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import ranlab
+from ranlab.experiment.run_folder import write_run
 
 STORED = Path(__file__).parent / "stored_run"
 """A folder of format 1. It must keep opening, so it is never written again."""
@@ -70,6 +72,29 @@ def test_a_failed_move_puts_the_earlier_run_back(run, monkeypatch):
     with pytest.raises(PermissionError):
         replace(ranlab.load_run(run), seed=8).save(run, overwrite=True)
     assert contents(run) == before
+
+
+def test_a_policy_and_its_report_are_replaced_together_and_never_mixed(run, monkeypatch):
+    result, policy, move, seen = (
+        ranlab.load_run(run),
+        run / "policy.safetensors",
+        Path.replace,
+        set(),
+    )
+    policy.write_text("old")
+
+    def watched(source, target):
+        """What a kill after this rename would leave."""
+        move(source, target)
+        if (run / "run.json").exists():
+            seen.add((ranlab.load_run(run).seed, policy.read_text()))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", watched)
+        write_run(replace(result, seed=8), run, SimpleNamespace(save=lambda p: p.write_text("new")))
+    assert seen == {(8, "new")}
+    result.save(run, overwrite=True)
+    assert policy.read_text() == "new"
 
 
 @pytest.mark.parametrize("file", ["run.json", "episodes.parquet", "scenario.toml"])

@@ -189,6 +189,18 @@ def test_a_full_disk_ends_the_recording_at_a_whole_row_and_not_the_server(
     assert list(cqis) == [12] * 3
 
 
+def test_rows_lost_at_the_very_end_are_told_of(session, tmp_path, monkeypatch):
+    recorder = Recorder(tmp_path, session)
+    file = recorder._channels[0]._file
+
+    def full(close=file.close):
+        close()
+        raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr(file, "close", full)
+    assert recorder.close()[0].endswith("channel-0.csv lacks its last rows: No space left.")
+
+
 @pytest.mark.parametrize(
     ("policy", "message"),
     [("oplf", "reads loss_rate"), (lambda cell: jnp.ones(3), "must return an array")],

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,9 @@ import safetensors
 import safetensors.numpy
 
 from ranlab.core.errors import InputError
+from ranlab.core.writing import write_atomically
 
 MAX_BYTES = 500_000_000
-DRAFT = ".writing-"
-"""How the name of anything half-written starts."""
 
 
 def write_tensors(
@@ -26,25 +24,12 @@ def write_tensors(
     write_atomically(path, safetensors.numpy.save(arrays, {"ranlab": json.dumps(header)}))
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(DRAFT + path.name)
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """The tensors, and what the file says about them."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than 500 MB, so it is not a ranlab {kind}.")
+        raise InputError(f"{path} is larger than {MAX_BYTES / 1e6:g} MB, the limit for a {kind}.")
     damaged = InputError(f"{path} is damaged or cut off, or is not a ranlab {kind}.")
     try:
         with safetensors.safe_open(path, "numpy") as file:

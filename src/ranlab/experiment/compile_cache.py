@@ -1,9 +1,12 @@
 """Keeps compiled programs on disk, so that only the first run of a scenario's shape compiles."""
 
-import os
+from contextlib import suppress
 
 import jax
 from platformdirs import user_cache_path
+
+from ranlab.core.errors import InputError
+from ranlab.core.writing import check_can_write
 
 
 def use_compile_cache() -> None:
@@ -11,6 +14,7 @@ def use_compile_cache() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = user_cache_path("ranlab") / "compiled"
-    if os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK):
+    with suppress(InputError):  # With a read-only home, every run compiles.
+        check_can_write(folder)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

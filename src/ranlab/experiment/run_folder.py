@@ -2,9 +2,7 @@
 
 import csv
 import json
-import os
 import secrets
-import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -17,8 +15,9 @@ import pandas as pd
 
 from ranlab.core.advice import Advice
 from ranlab.core.errors import InputError
-from ranlab.core.tensor_file import DRAFT
-from ranlab.experiment.comparison import CURVE, Comparison, PolicyRun
+from ranlab.core.network import Network
+from ranlab.core.writing import DRAFT, check_can_write, drafting, flush
+from ranlab.experiment.comparison import CURVE, POLICY, Comparison, PolicyRun
 from ranlab.experiment.provenance import InputFile
 from ranlab.experiment.scenarios import Case, load_case
 from ranlab.experiment.toml_text import to_toml
@@ -33,12 +32,8 @@ def fresh_folder(name: str) -> Path:
 
 
 def check_writable(folder: Path, overwrite: bool) -> None:
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(
-            f"Cannot write to {folder}: {existing} is not a folder that you can write."
-        )
-    if existing != folder or all(path.name.startswith(DRAFT) for path in folder.iterdir()):
+    check_can_write(folder)
+    if not folder.exists() or all(path.name.startswith(DRAFT) for path in folder.iterdir()):
         return
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} already exists, and holds other files. Choose a new folder.")
@@ -47,8 +42,9 @@ def check_writable(folder: Path, overwrite: bool) -> None:
     _manifest(folder)
 
 
-def write_run(result: Comparison, folder: Path) -> None:
-    write_folder(folder, partial(_write, result))
+def write_run(result: Comparison, folder: Path, trained: Network | None = None) -> None:
+    """A trained policy arrives with its report, so neither is ever beside another run's."""
+    write_folder(folder, partial(_write, result, trained))
 
 
 def write_folder(folder: Path, write: Callable[[Path], dict[str, Any]]) -> None:
@@ -56,19 +52,23 @@ def write_folder(folder: Path, write: Callable[[Path], dict[str, Any]]) -> None:
 
     An earlier run is touched only once the new one is written in full.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder) as name:
-        new, old = Path(name, "new"), Path(name, "old")
+    with drafting(folder) as scratch:
+        new, old = scratch / "new", scratch / "old"
         new.mkdir()
         about = write(new)
         files = sorted(p.relative_to(new).as_posix() for p in new.rglob("*") if p.is_file())
-        manifest = {"ranlab_run": FORMAT_VERSION, **about, "files": files}
+        # What is listed goes with its run, but a policy must outlast a comparison that uses it.
+        listed = [file for file in files if file != POLICY]
+        manifest = {"ranlab_run": FORMAT_VERSION, **about, "files": listed}
         (new / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        earlier = []
+        for file in (*files, MANIFEST):
+            flush(new / file)
+        earlier = [file for file in files if (folder / file).is_file()]
         if (folder / MANIFEST).exists():
             # Only what is really inside the folder, whatever its manifest says.
             present = {path.relative_to(folder).as_posix() for path in folder.rglob("*")}
-            earlier = [MANIFEST, *present.intersection(_manifest(folder).get("files", ()))]
+            own = present.intersection(_manifest(folder).get("files", ()))
+            earlier = [MANIFEST, *own.union(earlier)]
         _move_all(
             [(folder / file, old / file) for file in earlier]
             + [(new / file, folder / file) for file in (*files, MANIFEST)]
@@ -127,9 +127,11 @@ def _manifest(folder: Path) -> dict:
     return manifest
 
 
-def _write(result: Comparison, folder: Path) -> dict[str, Any]:
+def _write(result: Comparison, trained: Network | None, folder: Path) -> dict[str, Any]:
     from ranlab.experiment.report import write_report  # Matplotlib is slow to import.
 
+    if trained is not None:
+        trained.save(folder / POLICY)
     (folder / "scenario.toml").write_text(to_toml(result.case.scenario), encoding="utf-8")
     write_csv(result.summary, folder / "summary.csv")
     write_csv(result.by_group, folder / "groups.csv")

@@ -5,7 +5,6 @@ import json
 import os
 import platform
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -16,9 +15,8 @@ from typing import Any
 import jax
 from platformdirs import user_cache_path
 
-from ranlab.core.errors import InputError
 from ranlab.core.registry import problems
-from ranlab.core.tensor_file import DRAFT
+from ranlab.core.writing import check_can_write, drafting
 from ranlab.experiment.provenance import sha256_of, versions
 
 FORMAT_VERSION = 1
@@ -38,9 +36,7 @@ class Store:
 
     def check_writable(self) -> None:
         """For a caller who works for long before it stores anything."""
-        existing = next(path for path in (self._shelf, *self._shelf.parents) if path.exists())
-        if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise InputError(f"Results cannot be stored in {existing}. Choose another --store.")
+        check_can_write(self._shelf, "Choose another --store.")
 
     def find(self, settings: Mapping[str, Any]) -> Path | None:
         """The folder of a finished result, if there is one."""
@@ -55,16 +51,15 @@ class Store:
         if found := self.find(settings):
             return found
         folder = self._shelf / digest(settings)
-        self._shelf.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=DRAFT, dir=self._shelf) as name:
-            draft = Path(name, "new")
+        with drafting(self._shelf) as scratch:
+            draft = scratch / "new"
             draft.mkdir()
             make(draft)
             entry = {"settings": dict(settings), "files": _checksums(draft)}
             (draft / ENTRY).write_text(json.dumps(entry, indent=2), encoding="utf-8")
             if folder.exists() and not _is_whole(folder):
                 with suppress(FileNotFoundError):
-                    folder.rename(Path(name, "damaged"))
+                    folder.rename(scratch / "damaged")
             try:
                 draft.rename(folder)
             except OSError:

@@ -180,8 +180,7 @@ class Training:
         result = replace(result, tables=result.tables | {CURVE: curve}, faults=faults)
         if folder is not None:
             with stage("Writing the report", show):
-                write_run(result, folder)
-            policy.save(folder / POLICY)
+                write_run(result, folder, policy)
         return result
 
     def _check_folder(self, folder: Path, resume: bool, overwrite: bool) -> bool:

@@ -8,7 +8,7 @@ from ranlab.core.errors import InputError, suggest
 from ranlab.core.extras import require
 from ranlab.core.network import Network
 from ranlab.core.registry import problems
-from ranlab.core.tensor_file import write_atomically
+from ranlab.core.writing import check_can_write, write_atomically
 from ranlab.experiment.comparison import POLICY
 from ranlab.experiment.compile_cache import use_compile_cache
 from ranlab.experiment.policies import PolicyLike, load_policy, rehearse, resolve, trained_in
@@ -62,8 +62,7 @@ def _check_place(out: Path, overwrite: bool) -> None:
         raise InputError(f"Cannot write to {out}. Name a file that ends in .onnx.")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another name, or add --overwrite.")
-    if not (nearest := next(path for path in out.absolute().parents if path.exists())).is_dir():
-        raise InputError(f"Cannot write to {out}: {nearest} is not a folder.")
+    check_can_write(out.parent)
 
 
 def _case(

@@ -9,7 +9,7 @@ from typing import Any
 import tomlkit
 
 from ranlab.core.errors import InputError
-from ranlab.core.tensor_file import write_atomically
+from ranlab.core.writing import write_atomically
 from ranlab.experiment.run_folder import check_writable
 from ranlab.interop.station.session import Session
 
@@ -36,13 +36,17 @@ class _Trace:
             self.is_usable |= self in visit.traces
             visit.traces.add(self)
 
-    def close(self) -> None:
+    def close(self) -> list[str]:
         """A full disk can cut the last row anywhere, also within a number, so that row goes."""
-        with suppress(OSError):
+        notes = [f"{self.path} ends at {MAX_ROWS:,} rows."] if self.rows == MAX_ROWS else []
+        try:
             self._file.close()
+        except OSError as error:
+            notes = [f"{self.path} lacks its last rows: {error.strerror}."]
         with suppress(OSError), self.path.open("r+b") as file:
             start = file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_ROW, 0))
             file.truncate(start + file.read().rfind(b"\n") + 1)
+        return notes
 
 
 class _Visit:
@@ -98,10 +102,8 @@ class Recorder:
     def close(self) -> list[str]:
         """Write the scenario. Returns what the user should know of it."""
         traces = [*self._channels, *self._traffic.values()]
-        for trace in traces:
-            trace.close()
         groups, notes = self._groups()
-        notes += [f"{t.path} ends at {MAX_ROWS:,} rows." for t in traces if t.rows == MAX_ROWS]
+        notes += [note for trace in traces for note in trace.close()]
         if not groups:
             return [*notes, f"{self._folder} holds too little to replay."]
         scenario, path = self._scenario, self._folder / "scenario.toml"
