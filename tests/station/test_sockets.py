@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import stat
 import sys
@@ -19,6 +20,7 @@ import ranlab
 from ranlab.cli import app, main
 from ranlab.interop.station.endpoints import Endpoint, Link
 from ranlab.interop.station.server import open_session, serve
+from ranlab.interop.station.session import Counts
 from ranlab.interop.station.settings import SettingsFile, load_settings, station_case
 from ranlab.interop.station.simulated import Asker, play
 from ranlab.interop.station.wire import WIRES
@@ -105,6 +107,24 @@ def test_the_command_outlasts_garbage_and_a_new_station(command, sockets, folder
     assert code == 0 and mode.result() == 0o700
     assert json.loads(out).items() >= {"decisions": 58, "restarts": 1, "users": 1}.items()
     assert f"ranlab compare {folder}/recording/scenario.toml" in err
+
+
+@pytest.mark.parametrize(("before", "stops"), [(lambda *_: None, True), (signal.SIG_IGN, False)])
+def test_a_hang_up_stops_the_server_properly_except_under_nohup(
+    command, monkeypatch, before, stops
+):
+    def hang_up(session, reports, answers, stop, **_):
+        signal.raise_signal(signal.SIGHUP)
+        assert stop.is_set() == stops
+        return Counts()
+
+    monkeypatch.setattr("ranlab.interop.station.server.open_session", lambda *_: None)
+    monkeypatch.setattr("ranlab.interop.station.server.serve", hang_up)
+    usual = signal.signal(signal.SIGHUP, before)
+    try:
+        assert command("serve", "pf")[0] == 0
+    finally:
+        signal.signal(signal.SIGHUP, usual)
 
 
 def test_without_the_extra_the_command_says_how_to_install_it(command, monkeypatch):

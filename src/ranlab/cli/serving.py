@@ -93,7 +93,10 @@ def serve(
             print("With no --settings, the carrier is taken as 10 MHz, and nobody has a deadline.")
         stop, status = Event(), _Status()
         timer = Timer(duration or TIMEOUT_MAX, stop.set)
-        stoppers = signal.SIGINT, signal.SIGTERM
+        stoppers = [signal.SIGINT, signal.SIGTERM]
+        # A closed terminal ends the recording properly too. Under nohup, the server stays.
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            stoppers.append(signal.SIGHUP)
         before = [signal.signal(number, lambda *_: stop.set()) for number in stoppers]
         timer.start()
         try:
