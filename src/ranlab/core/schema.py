@@ -95,6 +95,8 @@ Span = tuple[float, float]
 
 
 def _beside_scenario(path: Path, info: ValidationInfo) -> Path:
+    if any(escape in str(path) for escape in "\b\t\n\f\r"):  # as in "data\new.csv"
+        raise ValueError("a backslash starts an escape. Write paths with / or in 'single quotes'")
     expanded = os.path.expanduser(path)  # noqa: PTH111  # Path's own raises on a name like ~a.csv.
     return ((info.context or {}).get("folder", Path()) / expanded).resolve()
 

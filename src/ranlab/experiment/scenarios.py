@@ -1,5 +1,6 @@
 """Scenario files in: find, override, validate, and say plainly what is wrong."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
@@ -85,10 +86,12 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        hint = (
-            " Write paths with / or in 'single quotes'." if "\\" in path.read_text("utf-8") else ""
-        )
-        raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = path.read_text("utf-8-sig").split("\n")[int(place[1]) - 1] if place else ""
+        # As a literal, the line shows what an editor hides, such as a no-break space.
+        shown = f" The line is {line[:100]!r}." if line else ""
+        hint = " Write paths with / or in 'single quotes'." if "\\" in line else ""
+        raise InputError(f"{path} is not valid TOML: {error}.{shown}{hint}") from None
 
 
 def _validate(content: dict[str, Any], origin: str, folder: Path) -> Scenario:
