@@ -1,5 +1,6 @@
 import json
 import re
+import tomllib
 
 import numpy as np
 import pytest
@@ -20,6 +21,12 @@ def suggested_area(path, **keys):
     with pytest.raises(InputError) as error:
         read_sites(path, **keys)
     return str(error.value), json.loads(re.search(r"area = (\[.*?\])", str(error.value))[1])
+
+
+def suggested_where(path, **keys):
+    with pytest.raises(InputError) as error:
+        read_sites(path, **keys)
+    return str(error.value), tomllib.loads(re.search("where = {.*?}", str(error.value))[0])["where"]
 
 
 def test_a_spreadsheet_keeps_its_ids_azimuths_and_loads(write):
@@ -96,11 +103,24 @@ def test_keys_choose_the_columns(write):
 
 
 def test_other_carriers_are_refused_until_one_is_picked(write):
-    path = write(CARRIERS)
-    with pytest.raises(InputError, match=r'line 4.*line 2.*where = { "band" = "B3" }'):
+    path = write(CARRIERS.replace("band,net", "layer,owner"))
+    with pytest.raises(InputError, match=r'line 4.*line 2.*where = { "layer" = "B3" }'):
         read_sites(path)
-    assert any("Column net has 01, 02" in n for n in read_sites(path, where={"band": "B3"}).notes)
-    assert read_sites(path, where={"band": "b3", "net": 1}).ids == ("a", "b")
+    assert read_sites(path, where={"layer": "b3", "owner": 1}).ids == ("a", "b")
+
+
+@pytest.mark.parametrize("where", [None, {"band": "B3"}])
+def test_a_mix_of_networks_is_given_a_where_that_works(write, where):
+    path = write(CARRIERS)
+    message, where = suggested_where(path, where=where)
+    assert "net has 01, 02" in message and "keeps 2 rows" in message
+    assert read_sites(path, where=where).ids == ("a", "b")
+
+
+def test_the_cells_that_lack_an_id_an_azimuth_or_a_load_are_marked(write):
+    sites = read_sites(write("id,lat,lon,load\na,48,11,1\nb,48,11,2\nc,48.1,11,\nc,48.2,11,3\n"))
+    found = {what: np.flatnonzero(mask).tolist() for what, mask in sites.guessed.items()}
+    assert found == {"azimuth": [0, 1], "load": [2], "id": [2, 3]}
 
 
 def test_a_wide_list_is_given_an_area_that_works(write):
@@ -156,7 +176,9 @@ def test_real_cities_load(reference_data, name, n_cells, size_m):
     assert ((sites.xy_m > 0) & (sites.xy_m < sites.size_m)).all()
 
 
-def test_a_real_export_of_several_countries_loads_once_cropped(reference_data):
+def test_a_real_export_of_several_countries_loads_once_cropped_to_one_network(reference_data):
     path = reference_data / "sites" / "opencellid_export_sample.csv.gz"
-    message, area = suggested_area(path)
-    assert f"would hold {len(read_sites(path, area=area).ids)} cells" in message
+    _, area = suggested_area(path)
+    message, where = suggested_where(path, area=area)
+    assert "radio has GSM, UMTS" in message
+    assert f"keeps {len(read_sites(path, area=area, where=where).ids)} rows" in message

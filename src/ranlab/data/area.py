@@ -56,6 +56,11 @@ class Area:
         east_deg = _wrapped(np.asarray(longitude) - self.west)
         return self.m_per_deg * np.stack([east_deg, np.subtract(latitude, self.south)], axis=-1)
 
+    def degrees(self, xy_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The latitudes and longitudes that `xy_m` gives these positions for."""
+        east_deg, north_deg = (xy_m / self.m_per_deg).T
+        return self.south + north_deg, _wrapped(self.west + east_deg)
+
     def holds(self, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
         is_between = (longitude - self.west) % 360 <= self.width_deg
         return is_between & (latitude >= self.south) & (latitude <= self.north)
@@ -95,7 +100,7 @@ def crop(
         problem = f"{subject} holds {inside.sum():,} cells, past the limit of {MAX_CELLS:,}"
     else:
         return box if area else box.grown(_margin_m(box.xy_m(latitude, longitude))), inside
-    raise table.error(f"{problem}. {_suggestion(latitude, longitude, inside)}")
+    raise table.error(f"{problem}. {suggestion(latitude, longitude, inside)}")
 
 
 def _margin_m(xy_m: np.ndarray) -> float:
@@ -107,7 +112,9 @@ def _margin_m(xy_m: np.ndarray) -> float:
     return float(np.clip(spacing_m / 2, *_MARGIN_RANGE_M))
 
 
-def _suggestion(latitude: np.ndarray, longitude: np.ndarray, preferred: np.ndarray) -> str:
+def suggestion(
+    latitude: np.ndarray, longitude: np.ndarray, preferred: np.ndarray, most: int = MAX_CELLS
+) -> str:
     """An area that would load, round the densest part of the preferred cells, or of them all."""
     points = np.stack([latitude, longitude], axis=1)
     points = points[preferred] if preferred.sum() > 1 else points
@@ -117,9 +124,9 @@ def _suggestion(latitude: np.ndarray, longitude: np.ndarray, preferred: np.ndarr
         box = Area(*centre, *centre).grown(reach_m)
         edges = [round(float(edge), 4) for edge in (box.south, box.west, box.north, box.east)]
         n_cells = Area(*edges).holds(latitude, longitude).sum()
-        if 2 <= n_cells <= MAX_CELLS:
+        if 2 <= n_cells <= most:
             return f"Under [cells], area = {edges} would hold {n_cells:,} cells."
-    return f"List 2 to {MAX_CELLS:,} cells of one town, or pick them with cells.where."
+    return f"List 2 to {most:,} cells of one town, or pick them with cells.where."
 
 
 def _wrapped(longitude: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Site lists: where a network's cells stand, which way they face, and how busy they are."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,16 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from ranlab.data import rows
-from ranlab.data.area import Area, crop
+from ranlab.data.area import Area, crop, suggestion
 from ranlab.data.columns import LOAD_NAMES, amounts, cell_ids, labels, numbers, refuse
 from ranlab.data.table import Column, Table, read_table
 
 _USUAL_SECTORS, _MAX_REAL_SECTORS = 3, 6
+_MOST_CHOICES = 4
 
 _LATITUDE = ("lat", "latitude", "lat_deg", "latitude_deg", "site_latitude")
 _LONGITUDE = ("lon", "lng", "long", "longitude", "lon_deg", "longitude_deg", "site_longitude")
 _AZIMUTH = ("azimuth_deg", "azimuth", "antenna_azimuth", "azi", "bearing", "direction")
-_NETWORK = ("radio", "technology", "operator", "net", "mnc", "band", "earfcn", "nrarfcn", "arfcn")
+_NETWORK = (
+    *("radio", "technology", "operator", "mcc", "net", "mnc"),
+    *("band", "earfcn", "nrarfcn", "arfcn"),
+)
 _ID = (
     *("cell_id", "cell", "eci", "nci", "ecgi", "ncgi", "cgi", "cid", "cell_name"),
     *("site_id", "id", "site", "site_name", "name"),
@@ -33,11 +38,17 @@ class Sites:
     load: np.ndarray | None  # [cells], in any unit
     notes: tuple[str, ...]
     area: Area
+    guessed: Mapping[str, np.ndarray]  # by "id", "azimuth" and "load": the cells that lack theirs
 
     def project(self, latitude: float, longitude: float) -> tuple[float, float]:
         """A position in the same metres as `xy_m`."""
         x_m, y_m = self.area.xy_m(latitude, longitude).tolist()
         return x_m, y_m
+
+    def smaller_area(self, most_cells: int) -> str:
+        """Advice on an area that holds no more cells than these."""
+        latitude, longitude = self.area.degrees(self.xy_m)
+        return suggestion(latitude, longitude, np.ones(len(self.ids), dtype=bool), most_cells)
 
 
 def read_sites(
@@ -60,11 +71,12 @@ def read_sites(
 
     box, inside = crop(table, latitude[distinct], longitude[distinct], area)
     kept = np.flatnonzero(distinct)[inside]
+    _refuse_mixture(table, kept, where or {})
     kept, crowd_notes = _without_crowds(table, kept, latitude[kept] + 1j * longitude[kept])
     xy_m = box.xy_m(latitude[kept], longitude[kept])
-    ids, id_notes = _ids(table, kept, id_column)
-    azimuth_deg, azimuth_notes = _azimuths_deg(table, kept, xy_m)
-    load, load_notes = _loads(table, kept, load_column)
+    ids, is_renamed, id_notes = _ids(table, kept, id_column)
+    azimuth_deg, is_spread, azimuth_notes = _azimuths_deg(table, kept, xy_m)
+    load, is_filled, load_notes = _loads(table, kept, load_column)
     notes = (
         f"Read {rows.count(table.n_rows)} of {path.name}: {len(kept):,} cells at "
         f"{rows.count(len(np.unique(xy_m, axis=0)), 'position')} in {box.extent()}.",
@@ -73,13 +85,13 @@ def read_sites(
         *rows.note(np.sum(placed & ~distinct), "Skipped {}.", "duplicate row"),
         *rows.note(np.sum(~inside), "Skipped {} outside cells.area."),
         *crowd_notes,
-        *_mixture_notes(table, kept),
         *id_notes,
         *azimuth_notes,
         *load_notes,
     )
     width_m, height_m = box.size_m.tolist()
-    return Sites(ids, xy_m, (width_m, height_m), azimuth_deg, load, notes, box)
+    guessed = {"id": is_renamed, "azimuth": is_spread, "load": is_filled}
+    return Sites(ids, xy_m, (width_m, height_m), azimuth_deg, load, notes, box, guessed)
 
 
 def _matching(table: Table, where: Mapping[str, str | int]) -> tuple[np.ndarray, list[str]]:
@@ -118,15 +130,30 @@ def _without_crowds(
     return kept[stays], rows.note(np.sum(~stays), sentence)
 
 
-def _mixture_notes(table: Table, kept: np.ndarray) -> list[str]:
-    """Public lists mix operators and technologies, whose cells never share users."""
-    values = {c.name: set(labels(table, c)[kept]) for c in table.columns() if c.is_named(*_NETWORK)}
-    return [
-        f"Column {name} has {rows.listing(sorted(texts - {''}))}, but all cells are taken to share "
-        "one carrier. To keep one value, set cells.where."
-        for name, texts in values.items()
-        if len(texts - {""}) > 1
-    ]
+def _refuse_mixture(table: Table, kept: np.ndarray, where: Mapping[str, str | int]) -> None:
+    """Public lists mix operators and technologies, whose cells never share a carrier."""
+    texts = {c.name: labels(table, c)[kept] for c in table.columns() if c.is_named(*_NETWORK)}
+    mixed = {
+        name: own
+        for name, own in texts.items()
+        if len({text.casefold() for text in own} - {""}) > 1
+    }
+    if not mixed:
+        return
+
+    def choice(values: tuple[str, ...], n_rows: int) -> str:
+        wanted = {**where, **dict(zip(mixed, values, strict=True))}
+        keys = ", ".join(f"{json.dumps(k)} = {json.dumps(v)}" for k, v in wanted.items())
+        return f"where = {{ {keys} }} keeps {rows.count(n_rows)}"
+
+    networks = Counter(zip(*mixed.values(), strict=True)).most_common(_MOST_CHOICES)
+    found = "; ".join(
+        f"{n} has {rows.listing(sorted(set(own) - {''}))}" for n, own in mixed.items()
+    )
+    raise table.error(
+        f"the cells belong to several networks or carriers ({found}), and only one is simulated. "
+        f"Pick it under [cells]: {'; '.join(choice(*network) for network in networks)}."
+    )
 
 
 def _positions(table: Table, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -147,13 +174,14 @@ def _positions(table: Table, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where((latitude == 0) & (longitude == 0), np.nan, latitude), longitude
 
 
-def _ids(table: Table, kept: np.ndarray, name: str | None) -> tuple[tuple[str, ...], list[str]]:
+def _ids(
+    table: Table, kept: np.ndarray, name: str | None
+) -> tuple[tuple[str, ...], np.ndarray, list[str]]:
     lines = table.lines_of(kept)
     column = table.find(*_ID) if name is None else table.chosen(name, "cells.id_column")
     if column is None:
-        return tuple(map(str, lines)), [
-            "Cells are named by their line numbers. To use a column, set cells.id_column."
-        ]
+        note = "Cells are named by their line numbers. To use a column, set cells.id_column."
+        return tuple(map(str, lines)), np.zeros(len(kept), dtype=bool), [note]
     own = cell_ids(table, column)[kept].tolist()
     ids = own
     while unclear := {text for text, n in Counter(ids).items() if n > 1 or not text}:
@@ -168,10 +196,12 @@ def _ids(table: Table, kept: np.ndarray, name: str | None) -> tuple[tuple[str, .
             f"Added the line number to {rows.count(len(renamed), 'repeated or empty id')}, as in "
             f'"{renamed[0]}". To use another column, set cells.id_column.'
         )
-    return tuple(ids), notes
+    return tuple(ids), np.array(ids) != np.array(own), notes
 
 
-def _azimuths_deg(table: Table, kept: np.ndarray, xy_m: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _azimuths_deg(
+    table: Table, kept: np.ndarray, xy_m: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
     azimuth_deg = np.full(len(kept), np.nan)
     if column := table.find(*_AZIMUTH):
         stated = numbers(table, column.without("°$|^omni.*"), is_small=True, allow_nan=True)
@@ -182,24 +212,24 @@ def _azimuths_deg(table: Table, kept: np.ndarray, xy_m: np.ndarray) -> tuple[np.
     at_position = defaultdict(list)
     for cell, position in enumerate(xy_m.tolist()):
         at_position[tuple(position)].append(cell)
-    spread = []
+    is_spread = np.zeros(len(kept), dtype=bool)
     for cells in (cells for cells in at_position.values() if len(cells) > 1):
         if column and not np.isnan(azimuth_deg[cells]).all():
             _refuse_other_carriers(table, column, kept[cells], azimuth_deg[cells])
         else:
             azimuth_deg[cells] = np.linspace(0, 360, len(cells), endpoint=False)
-            spread.append(cells)
+            is_spread[cells] = True
 
     n_omni = np.isnan(azimuth_deg).sum()
     notes = [
         *rows.note(n_omni, "Took {} with no azimuth as omnidirectional.", "cell"),
         *rows.note(
-            sum(map(len, spread)),
+            is_spread.sum(),
             "Made evenly spread sectors of {} that share a position and have no azimuth.",
             "cell",
         ),
     ]
-    return azimuth_deg, notes
+    return azimuth_deg, is_spread, notes
 
 
 def _refuse_other_carriers(
@@ -229,10 +259,12 @@ def _where_example(table: Table, row: int, other_row: int) -> str:
     return min(choices)[1] if choices else "where, on a column that names the carrier"
 
 
-def _loads(table: Table, kept: np.ndarray, name: str | None) -> tuple[np.ndarray | None, list[str]]:
+def _loads(
+    table: Table, kept: np.ndarray, name: str | None
+) -> tuple[np.ndarray | None, np.ndarray, list[str]]:
     column = table.find(*LOAD_NAMES) if name is None else table.chosen(name, "cells.load_column")
     if column is None:
-        return None, []
+        return None, np.ones(len(kept), dtype=bool), []
     load = amounts(table, column)[kept]
     is_missing = np.isnan(load)
     if not load[~is_missing].any():
@@ -241,9 +273,10 @@ def _loads(table: Table, kept: np.ndarray, name: str | None) -> tuple[np.ndarray
             "Fill it in, delete it, or set another cells.load_column."
         )
     median = np.nanmedian(load)
-    return np.where(is_missing, median, load), [
+    notes = [
         f"Each cell's load comes from column {column.name}.",
         *rows.note(
             is_missing.sum(), f"Gave the median, {median:.4g}, to {{}} with no load.", "cell"
         ),
     ]
+    return np.where(is_missing, median, load), is_missing, notes

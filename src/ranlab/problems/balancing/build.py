@@ -26,6 +26,7 @@ from ranlab.radio import nr, shadowing
 from ranlab.radio.propagation import noise_dbm
 
 _TILES_PER_CELL = 16
+_USERS_PER_CELL = 20
 _MOST_TILE_LINKS = 400_000_000
 _DATA_RE_PER_PRB = int(nr.data_re_per_prb(12, 12, 0))
 
@@ -33,8 +34,9 @@ _DATA_RE_PER_PRB = int(nr.data_re_per_prb(12, 12, 0))
 def build(scenario: BalancingScenario) -> Setup[Balancing]:
     inputs: dict[Path, list[str]] = {}
     placement, radio = place_cells(scenario), _radio(scenario)
-    if isinstance(scenario.cells, ListedCells):
-        inputs[scenario.cells.path] = placement.notes
+    if isinstance(scenario.cells, ListedCells) and placement.sites:
+        inputs[scenario.cells.path] = list(placement.sites.notes)
+    crowd = crowd_of(scenario, placement)  # It may refuse, and the layout takes long.
     shape, layout = _layout(scenario, placement, radio)
 
     levels = np.ones(1)
@@ -49,7 +51,7 @@ def build(scenario: BalancingScenario) -> Setup[Balancing]:
         site=whole(_site_numbers(placement)),
         seed=whole(-1 if scenario.cells.seed is None else scenario.cells.seed),
         radio=radio,
-        crowd=_crowd(scenario, placement),
+        crowd=crowd,
         day=Day(
             real(levels),
             whole(scenario.warmup_controls * per_control),
@@ -152,7 +154,7 @@ def _tile_counts(placement: Placement, nearby: int) -> tuple[int, int]:
     return columns, rows
 
 
-def _crowd(scenario: BalancingScenario, placement: Placement) -> Crowd:
+def crowd_of(scenario: BalancingScenario, placement: Placement) -> Crowd:
     users, spots = scenario.users, scenario.hotspots or []
     ends = np.round(np.cumsum([0] + [spot.share for spot in spots]) * users.count).astype(int)
     counts, metres_per_step = np.diff(ends), scenario.step_s / 3.6
@@ -161,10 +163,7 @@ def _crowd(scenario: BalancingScenario, placement: Placement) -> Crowd:
     grounds_m = None
     if placement.demand is not None:
         if users.count < cells:
-            raise InputError(
-                f"{users.count:,} users are too few for {cells:,} cells. Raise users.count: "
-                "20 per cell give steady loads."
-            )
+            raise InputError(_too_few(users.count, placement))
         (grounds_m, radii_m), home = grounds(placement), homes(placement.demand, others)
         home_m, home_radius_m = grounds_m[home], radii_m[home]
 
@@ -183,6 +182,17 @@ def _crowd(scenario: BalancingScenario, placement: Placement) -> Crowd:
         stride_m=real(np.array(users.speed_kmh) * metres_per_step),
         turn_steps=whole(max(1, scenario.steps_in(users.turn_s))),
     )
+
+
+def _too_few(users: int, placement: Placement) -> str:
+    cells, steady = len(placement.ids), users // _USERS_PER_CELL
+    message = (
+        f"{users:,} users are too few for {cells:,} cells: {_USERS_PER_CELL} per cell give steady "
+        f"loads. Raise users.count to {_USERS_PER_CELL * cells:,}"
+    )
+    if placement.sites and steady > 1:
+        return f"{message}, or crop the list. {placement.sites.smaller_area(steady)}"
+    return f"{message}."
 
 
 def _centre_m(at: list[float] | None, placement: Placement) -> tuple[float, float]:

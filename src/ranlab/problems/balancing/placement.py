@@ -1,14 +1,13 @@
 """From the `[cells]` table to the cells' names and places, and the users' homes."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from ranlab.core.errors import InputError
-from ranlab.data.sites import read_sites
+from ranlab.data.sites import Sites, read_sites
 from ranlab.problems.balancing.schema import (
     BalancingScenario,
     HexagonalCells,
@@ -29,9 +28,12 @@ class Placement:
     """Each cell's weight as a home for users, or `None` where they roam the whole area."""
     is_measured: bool = False
     """The demand is a load column, which the simulated loads should match."""
-    project: Any = lambda x_m, y_m: (x_m, y_m)
-    """From the coordinates in which the scenario states a place."""
-    notes: list[str] = field(default_factory=list)
+    sites: Sites | None = None
+    """The list that the cells come from."""
+
+    def project(self, first: float, second: float) -> tuple[float, float]:
+        """From the coordinates in which the scenario states a place."""
+        return self.sites.project(first, second) if self.sites else (first, second)
 
 
 def place_cells(scenario: BalancingScenario) -> Placement:
@@ -78,8 +80,7 @@ def _listed(cells: ListedCells) -> Placement:
         azimuth_deg=sites.azimuth_deg,
         demand=demand if cells.spread == "sites" else None,
         is_measured=cells.spread == "sites" and sites.load is not None,
-        project=sites.project,
-        notes=list(sites.notes),
+        sites=sites,
     )
 
 
