@@ -82,7 +82,8 @@ class Bandit:
         try:
             chosen = policy if isinstance(policy, Policy) else _named(policy)
             words: Any = np.random.SeedSequence(seed).generate_state(2)
-            self._loop = Loop(Player(chosen, words, whole(horizon), idle, whole(0)), self._shape)
+            player = Player(chosen, words, whole(horizon), idle, whole(0), whole(np.zeros(arms)))
+            self._loop = Loop(player, self._shape)
         except InputError as error:
             raise InputError(f"Policy {getattr(policy, 'origin', policy)}: {error}") from None
         # These need a reward's chance or context, which only its own `select` has.
@@ -90,6 +91,10 @@ class Bandit:
         self._table = self._shape.table()
         self._awaited: set[int] = set()
         self._rounds = 0
+
+    def __repr__(self) -> str:
+        policy, shape = self._arguments["policy"] or "your own policy", self._shape
+        return f"<Bandit: {policy}, {shape.plays} of {shape.arms} arms, {self._rounds:,} rounds>"
 
     @property
     def rounds(self) -> int:
@@ -139,7 +144,8 @@ class Bandit:
         if self._needs_own_choice and not self._awaited.issuperset(arms):
             raise InputError(
                 "This policy takes one reward for each arm of the last select, and awaits those "
-                f"of {sorted(self._awaited)}, not {arms}."
+                f"of {sorted(self._awaited)}, not {arms}. For late rewards, take auto, thompson "
+                "or kl-ucb, with no context."
             )
         if any(self._table[Row.PLAYED, each] or self._table[Row.BORN, each] for each in arms):
             self._play(self._table)  # A round holds one reward per arm, so this begins another.

@@ -31,6 +31,19 @@ def test_it_learns_and_its_seed_decides():
     assert first[300:].count(7) > 200 and type(first[0]) is int
 
 
+@pytest.mark.parametrize("lost_share", [0, 0.3])
+def test_auto_does_not_repeat_a_probe_while_its_reward_is_on_the_way(lost_share):
+    rng, means = np.random.default_rng(0), np.array([22, 35, 48, 41, 15, 30])
+    bandit, choices, delay = Bandit("auto", 6, reward_range=(0, 100)), [], 50
+    for _ in range(3000):
+        choices.append(bandit.select())
+        if len(choices) > delay and rng.random() >= lost_share:
+            arm = choices[-1 - delay]
+            bandit.update(arm, np.clip(rng.normal(means[arm], 8), 0, 100))
+    assert choices[1500:].count(2) > 0.95 * 1500
+    assert set(choices[1500:]) == set(range(6))  # It still looks at each arm now and then.
+
+
 def test_scaling_rewards_and_range_together_changes_no_choice():
     scaled = Bandit("thompson", 8, reward_range=(-3e9, 5e9))
     assert run(scaled, low=-3e9, high=5e9) == run(Bandit("thompson", 8))

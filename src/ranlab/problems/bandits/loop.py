@@ -48,17 +48,20 @@ class Player(NamedTuple):
     horizon: Int[Array, ""]
     idle_reward: Float[Array, ""] | None
     round: Int[Array, ""]
+    waiting: Int[Array, " arms"]
     memory: Any = None
 
     def view(self, shape: Shape, table: Any) -> View:
+        played, born = table[Row.PLAYED] > 0, table[Row.BORN] > 0
         return View(
             round=self.round,
             horizon=self.horizon,
-            played=table[Row.PLAYED] > 0,
+            played=played,
             reward=table[Row.REWARD],
             plays=shape.plays,
             available=table[Row.AVAILABLE] > 0,
-            born=table[Row.BORN] > 0,
+            waiting=jnp.where(played | born, 0, self.waiting),
+            born=born,
             idle_reward=self.idle_reward,
             context=table[Row.CONTEXT :].T if shape.features else None,
             model=shape.model,
@@ -107,9 +110,12 @@ def _programs(fresh: Packing, shape: Shape) -> tuple[Packing, Any, Any]:
         # Counting in the key itself spares a `fold_in`, which takes longer than most policies.
         words = player.seed + jnp.uint32(np.array([0, 1])) * player.round.astype(jnp.uint32)
         key = jax.random.wrap_key_data(words, impl="threefry2x32")
-        memory, answer = player.policy.act(player.memory, player.view(shape, table), key)
-        player = player._replace(round=player.round + 1, memory=memory)
-        return packing.pack(player), as_arms(answer, shape.arms, player.policy.origin)
+        view: Any = player.view(shape, table)
+        memory, answer = player.policy.act(player.memory, view, key)
+        chosen = as_arms(answer, shape.arms, player.policy.origin)
+        waiting = jnp.where(chosen, 1, view.waiting + (view.waiting > 0))
+        player = player._replace(round=player.round + 1, waiting=waiting, memory=memory)
+        return packing.pack(player), chosen
 
     example = fresh.structure.unflatten(fresh.leaves), shape.table()
     packing = Packing.like(jax.eval_shape(started, *example))

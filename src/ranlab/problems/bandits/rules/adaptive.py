@@ -84,13 +84,23 @@ class AdaptiveThompson(IndexPolicy):
             count += 3 * hurried
         draw = mean + jnp.sqrt(scatter) / count * draws.normal("mean")
         # A hint of a rise is followed up at once, as the next probe may be far off.
-        unsure = untried | (memory.evidence[0] > _HINT_NATS) | self.is_due(memory, view)
+        is_hinted = (memory.evidence[0] > _HINT_NATS) & ~self._is_awaited(view)
+        unsure = untried | is_hinted | self.is_due(memory, view)
         return jnp.where(unsure, jnp.inf, draw)
 
     def is_due(self, memory: Spell, view: View) -> Array:
         """An arm that is never played cannot be seen to improve. Looking costs about √t plays."""
+        return self._is_long(memory.unseen, view) & ~self._is_awaited(view)
+
+    def _is_awaited(self, view: View) -> Array:
+        """One look is enough while its reward is on the way. After long, it counts as lost."""
+        if view.waiting is None:
+            return jnp.asarray(False)
+        return (view.waiting > 0) & ~self._is_long(view.waiting, view)
+
+    def _is_long(self, rounds: Int[Array, " arms"], view: View) -> Array:
         patience = 2 * view.arms / view.plays * jnp.sqrt(view.round + 1.0)
-        return memory.unseen * self.parameters["probing"] > patience
+        return rounds * self.parameters["probing"] > patience
 
 
 @episodes_last
