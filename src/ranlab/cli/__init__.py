@@ -1,10 +1,13 @@
 """The command line. It parses and prints, and decides nothing."""
 
+import os
 import sys
 
 from ranlab.cli import serving as serving  # It adds its verbs to the app.
 from ranlab.cli.commands import app
 from ranlab.core.errors import InputError
+
+_INTERRUPTED = 130
 
 
 def main() -> None:
@@ -15,3 +18,10 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as ending:
+        if ending.code != _INTERRUPTED:
+            raise
+        # All is cleaned up by now. Python cannot wait for a thread that Ctrl-C met as it started,
+        # and XLA aborts the process if such a thread wakes during Python's own shutdown.
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)
