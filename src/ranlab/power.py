@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,14 +18,14 @@ from ranlab.data.gains import as_gains, check_gains
 from ranlab.experiment.compile_cache import use_compile_cache
 from ranlab.experiment.policies import PolicyLike, resolve
 from ranlab.problems.power.blocks import block_shape, decide, in_lanes
-from ranlab.problems.power.build import check_snr
+from ranlab.problems.power.build import check_audible, check_snr
 from ranlab.problems.power.pricing import PricedPolicy
 from ranlab.problems.power.primal_dual.testbed import learn
 from ranlab.problems.power.problem import POWER
-from ranlab.problems.power.slot import LN2, MAX_SNR
+from ranlab.problems.power.slot import LN2, MAX_SNR, Slot
 from ranlab.problems.power.view import LinkView
 
-__all__ = ["LinkView", "allocate", "learn"]
+__all__ = ["LinkView", "allocate", "learn", "rates"]
 
 _BISECTIONS = 18
 
@@ -32,7 +33,7 @@ _BISECTIONS = 18
 def allocate(
     gains: ArrayLike,
     policy: PolicyLike = "learned",
-    noise: ArrayLike = 1.0,
+    noise: ArrayLike | None = None,
     max_power: ArrayLike = 1.0,
     *,
     weights: ArrayLike = 1.0,
@@ -46,6 +47,7 @@ def allocate(
         gains: `gains[..., i, j]` is the linear power gain from transmitter j to receiver i.
         policy: As in `compare`: a name, a trained file, a function of a `LinkView` or a `Policy`.
         noise: At each receiver. This and the next three are numbers, or broadcast to (..., links).
+            Left out, it is 1, and gains that are then far too weak for any rate are refused.
         max_power: Of each transmitter, in the unit of `noise`.
         weights: Of each link's rate.
         price: What a unit of power must earn, in weighted bit/s/Hz.
@@ -55,7 +57,10 @@ def allocate(
     """
     gains = as_gains(gains)
     shape, links = gains.shape[:-1], gains.shape[-1]
-    noise, peak = _per_link("noise", noise, shape), _per_link("max_power", max_power, shape)
+    peak = _per_link("max_power", max_power, shape)
+    if noise is None and gains.size:
+        check_audible(gains.max() * peak.max())
+    noise = _per_link("noise", 1.0 if noise is None else noise, shape)
     weights = _per_link("weights", weights, shape, can_be_zero=True)
     price = _per_link("price", price, shape, can_be_zero=True)
     check_seed(seed)
@@ -80,6 +85,17 @@ def allocate(
             stacklevel=2,
         )
     return powers
+
+
+def rates(gains: ArrayLike, powers: ArrayLike, noise: ArrayLike = 1.0) -> np.ndarray:
+    """Each link's log2(1 + SINR) in bit/s/Hz, `rates[..., i]`. The arguments are `allocate`'s."""
+    check_gains(gains := as_gains(gains))
+    shape, links = gains.shape[:-1], gains.shape[-1]
+    noise, powers = _per_link("noise", noise, shape), _per_link("powers", powers, shape, True)
+    received = gains.reshape(-1, links, links) * powers[:, None] / noise[..., None]
+    check_snr(received.max(initial=0))
+    found = Slot.of(jnp.asarray(np.moveaxis(received, 0, -1))).rates(jnp.ones((links, 1)))
+    return np.array(found, float).T.reshape(shape)
 
 
 def _is_built_in(policy: PolicyLike) -> bool:

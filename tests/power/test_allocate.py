@@ -142,6 +142,7 @@ def test_a_function_is_a_policy():
         ({"gains": [["a"]]}, "numbers"),
         ({"gains": np.ones((1001, 1001))}, "1,000 links"),
         ({"noise": 1e-20}, "200 dB"),
+        ({"gains": 4e-10 * np.eye(2)}, "-94 dB at best.* Give noise"),
         ({"noise": 0}, "noise must be finite and above zero"),
         ({"max_power": [1, 2, 3]}, "broadcasts to"),
         ({"weights": -1}, "zero or more"),
@@ -153,3 +154,27 @@ def test_a_function_is_a_policy():
 def test_bad_input_is_told_plainly(arguments, message):
     with pytest.raises(ranlab.InputError, match=message):
         allocate(**{"gains": np.eye(2)} | arguments)
+
+
+def test_rates_are_the_textbook_ones_in_any_unit_and_shape():
+    gains = 1e-9 * plain.rayleigh(6, 4)
+    powers = np.random.default_rng(0).uniform(0, 0.2, (6, 4))
+    expected = plain.rates(gains, powers, 1e-13)
+    found = ranlab.power.rates(gains.reshape(2, 3, 4, 4), powers.reshape(2, 3, 4), 1e-13)
+    np.testing.assert_allclose(found, expected.reshape(2, 3, 4), rtol=1e-5)
+    np.testing.assert_allclose(
+        ranlab.power.rates(gains[0], 0.2, 1e-13),
+        plain.rates(gains[0], np.full(4, 0.2), 1e-13),
+        1e-5,
+    )
+
+
+def test_weak_gains_need_their_noise_to_be_stated(tmp_path):
+    gains = 1e-9 * plain.rayleigh(6, 4)
+    assert allocate(gains, "full", noise=1.0).all()
+    np.save(tmp_path / "gains.npy", gains)
+    channel = {"model": "file", "path": str(tmp_path / "gains.npy")}
+    with pytest.raises(ranlab.InputError, match="Give noise"):
+        ranlab.compare("interference-channel", overrides={"channel": channel})
+    with pytest.raises(ranlab.InputError, match="is data, and not a scenario"):
+        ranlab.compare(tmp_path / "gains.npy")

@@ -15,6 +15,8 @@ from ranlab.problems.power.schema import DeviceToDevice, PowerScenario, Recorded
 from ranlab.problems.power.simulator import Links
 from ranlab.problems.power.slot import MAX_SNR
 
+_LEAST_SNR = 1e-5
+
 
 def build(scenario: PowerScenario, split: Split | None) -> Setup[Links]:
     inputs: dict[Path, list[str]] = {}
@@ -51,6 +53,15 @@ def check_snr(snr: np.ndarray | float) -> None:
         )
 
 
+def check_audible(snr: np.ndarray | float) -> None:
+    """Physical gains over a noise of 1 make interference free, and so give full power to all."""
+    if 0 < (most := np.max(snr)) < _LEAST_SNR:
+        raise InputError(
+            f"gain × max_power / noise is {10 * math.log10(most):.0f} dB at best, so no link can "
+            "carry anything. Give noise in the unit of max_power, such as 1e-13 for watts."
+        )
+
+
 def _channel(
     scenario: PowerScenario, split: Split | None, inputs: dict[Path, list[str]]
 ) -> tuple[Channel, int]:
@@ -70,6 +81,7 @@ def _channel(
     if isinstance(table, RecordedGains):
         gains, inputs[table.path] = read_gains(table.path, table.variable, table.sample_axis, split)
         check_snr(snr := scale * gains)
+        check_audible(snr)
         return Recorded(real(snr)), gains.shape[1]
     own = np.eye(table.links, dtype=bool)
     check_snr(snr := scale * np.where(own, table.direct_gain, getattr(table, "cross_gain", 0)))
