@@ -5,11 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ranlab.core.registry import built_in_scenarios
+from ranlab.core.registry import problems
 
 Table = dict[str, Any]
 
-_MIXED = tomllib.loads(built_in_scenarios()["mixed-qos"].read_text(encoding="utf-8"))
+_MIXED = tomllib.loads(problems().scenarios("scheduling")["mixed-qos"].read_text(encoding="utf-8"))
 XR, VIDEO, CONTROL, DOWNLOAD = _MIXED["users"]
 
 

@@ -1,7 +1,16 @@
+import sys
 from pathlib import Path
 
 import jax
 import pytest
+
+# ONNX Runtime and Ray have no wheels for it. On any other Python, a missing one is a failure.
+if sys.version_info >= (3, 15):
+    collect_ignore = [
+        "experiment/test_cluster.py",
+        "interop/test_export.py",
+        "interop/test_onnx_rules.py",
+    ]
 
 
 @pytest.fixture(scope="session")

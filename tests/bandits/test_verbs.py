@@ -8,11 +8,12 @@ from manual import absent, keys_of, snippets
 
 import ranlab
 from ranlab.core.errors import InputError
+from ranlab.core.registry import problems
 from ranlab.experiment.policies import rehearse, resolve
 from ranlab.experiment.scenarios import load_case
 from ranlab.problems.bandits.problem import BANDITS
 
-SCENARIOS = sorted(path.stem for path in BANDITS.scenario_folder.glob("*.toml"))
+SCENARIOS = list(problems().scenarios("bandits"))
 SHORT = {"rounds": 30}
 
 

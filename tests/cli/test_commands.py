@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ranlab.core.registry import built_in_scenarios
+from ranlab.core.registry import problems
 from ranlab.experiment.scenarios import load_case
 
 SHORT = "--set duration_s=0.1 --episodes 8"
@@ -32,7 +32,7 @@ def test_list_gives_a_line_to_each_scenario_and_policy(ranlab):
     assert names >= {*listed["scenarios"], *listed["policies"]} >= {"mixed-qos", "pf", "edf"}
 
 
-@pytest.mark.parametrize("name", built_in_scenarios())
+@pytest.mark.parametrize("name", [name for p in problems() for name in problems().scenarios(p)])
 def test_show_prints_the_same_scenario(ranlab, name):
     Path("shown.toml").write_text(ranlab(f"show {name}").out, encoding="utf-8")
     assert load_case("shown.toml").scenario == load_case(name).scenario

@@ -18,21 +18,25 @@ EPISODES = 3
 
 
 @pytest.fixture(params=problems())
-def problem(request):
-    return problems()[request.param]
+def name(request):
+    return request.param
 
 
 @pytest.fixture
-def scenario(problem):
-    source = problem.export_scenario or min(problem.scenario_folder.glob("*.toml"))
-    return load_case(source).scenario
+def problem(name):
+    return problems()[name]
+
+
+@pytest.fixture
+def scenario(name, problem):
+    return load_case(problem.export_scenario or min(problems().scenarios(name))).scenario
 
 
 def test_its_folder_has_the_same_parts_as_the_others(problem):
     package, _, module = type(problem).__module__.rpartition(".")
     parts = PARTS + ["export"] * bool(problem.export_scenario)
     parts += ["learned.network", "learned.methods"] * bool(problem.methods)
-    assert module == "problem" and problem.scenario_folder.name == "scenarios"
+    assert module == "problem"
     assert [part for part in parts if not find_spec(f"{package}.{part}")] == []
 
 
@@ -42,8 +46,8 @@ def test_it_has_a_score_and_ships_a_network_if_it_trains(problem):
     assert all(policy.description for policy in problem.policies().values())
 
 
-def test_every_built_in_scenario_is_described_and_has_default_policies(problem):
-    for path in problem.scenario_folder.glob("*.toml"):
+def test_every_built_in_scenario_is_described_and_has_default_policies(name, problem):
+    for path in problems().scenarios(name).values():
         case = load_case(path)
         assert case.problem is problem and problem.describe(case.scenario)
         assert set() < set(problem.default_policies(case.scenario)) <= set(problem.policies())

@@ -12,6 +12,7 @@ from power import plain
 from scipy import integrate, optimize, special, stats
 
 import ranlab
+from ranlab.core.registry import problems
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.experiment.scenarios import load_case
 from ranlab.problems.power.build import build
@@ -225,7 +226,7 @@ def test_every_key_metric_policy_and_field_is_documented():
     policies = POWER.policies()
     parameters = [name for policy in policies.values() for name in policy.parameters]
     view = [field.name for field in fields(ranlab.power.LinkView)]
-    scenarios = [path.stem for path in POWER.scenario_folder.glob("*.toml")]
+    scenarios = list(problems().scenarios("power"))
     names = [*keys_of(POWER.schema), *POWER.metrics, *policies, *parameters, *view, *METHODS]
     assert not absent([*names, *scenarios], "power")
 

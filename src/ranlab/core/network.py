@@ -1,7 +1,7 @@
 """Policies with trained weights."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -73,9 +73,10 @@ class Network(Policy):
         write_tensors(Path(path), "policy", POLICY_FORMAT, self.tensors(), about | details)
 
 
-def load_network(path: Path, architectures: Iterable[type[Network]]) -> Network:
+def load_network(path: Path, kinds_of: Callable[[str], Iterable[type[Network]]]) -> Network:
+    """`kinds_of` gives the architectures of the problem that the file names."""
     tensors, about = read_tensors(path, "policy", POLICY_FORMAT)
-    known = {(kind.problem, kind.architecture): kind for kind in architectures}
+    known = {(kind.problem, kind.architecture): kind for kind in kinds_of(about["problem"])}
     if (about["problem"], about["architecture"]) not in known:
         raise InputError(
             f"{path} holds the network {about['architecture']} for the problem "
@@ -96,4 +97,5 @@ def load_network(path: Path, architectures: Iterable[type[Network]]) -> Network:
 @cache
 def pretrained(kind: type[Network]) -> Network:
     """The one that ships, as `weights.safetensors` beside the module of its class."""
-    return load_network(Path(inspect.getfile(kind)).with_name("weights.safetensors"), [kind])
+    path = Path(inspect.getfile(kind)).with_name("weights.safetensors")
+    return load_network(path, lambda _: [kind])

@@ -55,11 +55,12 @@ class Plot:
 
 
 class Problem(ABC):
-    """Register an instance under the entry-point group `ranlab.problems`."""
+    """A package registers an instance under the entry-point group `ranlab.problems`.
+
+    Built-in scenarios lie in `scenarios/` beside its module. The first comment describes each.
+    """
 
     schema: type[Scenario]
-    scenario_folder: Path
-    """Holds the built-in scenarios. The first comment of each describes it."""
     metrics: Mapping[str, Metric]
     networks: Sequence[type[Network]] = ()
     """Every architecture that a saved policy may have. Training makes the first."""

@@ -11,8 +11,7 @@ def catalogue() -> dict[str, dict[str, dict[str, str]]]:
     return {
         name: {
             "scenarios": {
-                path.stem: _first_comment(path)
-                for path in sorted(problem.scenario_folder.glob("*.toml"))
+                label: _first_comment(path) for label, path in problems().scenarios(name).items()
             },
             "policies": {name: _line(policy) for name, policy in problem.policies().items()},
             "methods": {name: method.description for name, method in problem.methods.items()},

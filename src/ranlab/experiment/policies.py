@@ -116,7 +116,7 @@ def _as_policy(source: Any, label: str) -> Policy:
 
 def load_policy(path: str | Path) -> Network:
     """Open a policy that `ranlab train` or `policy.save` wrote."""
-    return load_network(Path(path), [kind for p in problems().values() for kind in p.networks])
+    return load_network(Path(path), lambda name: getattr(problems().get(name), "networks", ()))
 
 
 def trained_in(spec: PolicyLike) -> Path | None:

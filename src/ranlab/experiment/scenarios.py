@@ -14,10 +14,11 @@ from pydantic_core import ErrorDetails
 
 from ranlab.core.errors import InputError, suggest
 from ranlab.core.problem import Problem
-from ranlab.core.registry import built_in_scenarios, problems
+from ranlab.core.registry import built_in_scenario, problems
 from ranlab.core.schema import Scenario
 
 MAX_SCENARIO_BYTES = 1_000_000
+_DATA_FILES = {".csv", ".gz", ".mat", ".npy", ".npz"}
 
 ScenarioLike = str | Path | Mapping[str, Any]
 
@@ -63,15 +64,20 @@ def parse_override(text: str) -> tuple[str, Any]:
 
 
 def _find(source: str | Path) -> Path:
-    known = built_in_scenarios()
-    if isinstance(source, str) and source in known:
-        return known[source]
+    if isinstance(source, str) and (built_in := built_in_scenario(source)):
+        return built_in
+    if Path(source).suffix.lower() in _DATA_FILES:
+        raise InputError(
+            f"{source} is data, and not a scenario. Print one with `ranlab show NAME`, and give "
+            "this file as the path of its channel, traffic or cells."
+        )
     if Path(source).is_file():
         return Path(source)
     if source and Path(source).is_dir():
         raise InputError(
             f"{source} is a folder. Name a file, such as {Path(source, 'scenario.toml')}."
         )
+    known = [name for problem in problems() for name in problems().scenarios(problem)]
     hint = "Check the path." if Path(source).suffix else suggest(str(source), known)
     raise InputError(f"{source} is neither a file nor a built-in scenario. {hint}")
 

@@ -4,10 +4,10 @@ import hashlib
 import json
 import os
 import platform
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -75,10 +75,9 @@ def digest(settings: Mapping[str, Any]) -> str:
 @cache
 def code_version() -> dict[str, Any]:
     """Taken once, since a process goes on running the code that it has loaded."""
-    packages = {"ranlab", *(type(p).__module__.partition(".")[0] for p in problems().values())}
     return {
         "format": FORMAT_VERSION,
-        "source": {name: digest(dict(_source_of(name))) for name in packages},
+        "source": {name: digest(dict(_source_of(name))) for name in problems().packages()},
         **versions(),
         **{name: version(name) for name in _LIBRARIES},
         "platform": platform.machine(),  # An update of the system changes no result.
@@ -87,7 +86,7 @@ def code_version() -> dict[str, Any]:
 
 
 def _source_of(package: str) -> Iterator[tuple[str, str]]:
-    module = sys.modules[package]
+    module = import_module(package)
     if not hasattr(module, "__path__"):
         yield package, sha256_of(Path(str(module.__file__)))
     for root in getattr(module, "__path__", ()):

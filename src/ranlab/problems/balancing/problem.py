@@ -1,7 +1,6 @@
 """Load balancing, as the shared verbs see it."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -36,7 +35,6 @@ from ranlab.problems.balancing.tally import Tally
 
 class BalancingProblem(Problem):
     schema = BalancingScenario
-    scenario_folder = Path(__file__).parent / "scenarios"
     metrics = metrics.METRICS
     networks = (GraphBalancer, ClusterActor)
     methods = METHODS | published.METHODS

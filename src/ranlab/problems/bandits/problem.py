@@ -1,7 +1,6 @@
 """Bandits, as the shared verbs see them."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -19,7 +18,6 @@ from ranlab.problems.bandits.tally import Repeated
 
 class BanditProblem(Problem):
     schema = BanditScenario
-    scenario_folder = Path(__file__).parent / "scenarios"
     metrics = metrics.METRICS
     in_place_of_training = (
         "Bandits learn as they play. Use `ranlab compare`, with --tune to fit their parameters."

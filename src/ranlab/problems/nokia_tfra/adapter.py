@@ -82,7 +82,7 @@ def _find(policy: str | Path | Policy | Callable[..., Any]) -> Policy:
     if callable(policy):
         return Rule(policy)
     if Path(policy).suffix == ".safetensors":
-        return load_network(Path(policy), NOKIA_TFRA.networks)
+        return load_network(Path(policy), lambda _: NOKIA_TFRA.networks)
     known = NOKIA_TFRA.policies()
     if str(policy) not in known:
         raise InputError(f"Unknown policy '{policy}'. {suggest(str(policy), known)}")

@@ -1,7 +1,6 @@
 """Nokia's task, as the shared verbs see it."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -26,7 +25,6 @@ from ranlab.problems.nokia_tfra.tally import Tally
 
 class NokiaProblem(Problem):
     schema = NokiaScenario
-    scenario_folder = Path(__file__).parent / "scenarios"
     metrics = METRICS
     networks = (IndexCorrector,)
     methods = METHODS

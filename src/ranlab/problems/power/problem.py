@@ -1,7 +1,6 @@
 """Power allocation, as the shared verbs see it."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -33,7 +32,6 @@ from ranlab.problems.power.tally import Tally
 
 class PowerProblem(Problem):
     schema = PowerScenario
-    scenario_folder = Path(__file__).parent / "scenarios"
     metrics = metrics.METRICS
     networks = (GuessRefiner, *primal_dual.NETWORKS)
     methods = METHODS | primal_dual.METHODS

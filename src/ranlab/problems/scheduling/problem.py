@@ -1,7 +1,6 @@
 """Scheduling, as the shared verbs see it."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -35,7 +34,6 @@ from ranlab.problems.scheduling.tally import Tally
 
 class SchedulingProblem(Problem):
     schema = SchedulingScenario
-    scenario_folder = Path(__file__).parent / "scenarios"
     metrics = METRICS
     networks = (Bidder, StationBidder, Published)
     methods = METHODS | STATION_METHODS | PUBLISHED
