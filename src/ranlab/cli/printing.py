@@ -68,7 +68,8 @@ def print_result(result: "Comparison", folder: Path, as_json: bool) -> None:
         console.print(f"\n{advice.verdict}", style="bold")
         for note in advice.notes:
             console.print(note)
-        console.print(f"{advice.title}: {folder / advice.file}", soft_wrap=True)
+        if advice.file:
+            console.print(f"{advice.title}: {folder / advice.file}", soft_wrap=True)
     if CURVE in result.tables:
         console.print(f"Policy: {folder / POLICY}", soft_wrap=True)
     console.print(f"Report, with all intervals: {folder / 'report.html'}", soft_wrap=True)

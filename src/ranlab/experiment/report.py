@@ -15,12 +15,12 @@ import jinja2
 import pandas as pd
 
 from ranlab.core import plotting
-from ranlab.core.advice import Advice
+from ranlab.core.advice import Advice, Gains
 from ranlab.core.problem import Metric, Plot
 from ranlab.core.schema import EVERYONE
 from ranlab.experiment.comparison import CURVE, POLICY, TRAINED, Comparison
 from ranlab.experiment.learning_curve import training_plots
-from ranlab.experiment.toml_text import to_toml
+from ranlab.experiment.toml_text import inline, to_toml
 
 _FOLDERS_OF_PATH = re.compile(r'(?<=^path = ")(?:[^"\\\n]|\\.)*(?:/|\\\\)', re.MULTILINE)
 
@@ -58,6 +58,7 @@ def write_report(result: Comparison, folder: Path) -> None:
         for name, rows in result.by_group.groupby(level="group", sort=False)
         if name != EVERYONE
     }
+    advised = result.advice.figures if result.advice else []
     page = template(__package__, "report.html").render(
         result=result,
         ranking=result.ranking,
@@ -67,9 +68,10 @@ def write_report(result: Comparison, folder: Path) -> None:
         looks=plotting.looks(result.ranking),
         headline=means(result.summary, headline),
         differences=_differences(result, headline),
-        gains=result.advice and _gains(result.advice, headline),
+        gains=partial(_gains, metrics=headline),
         check=result.advice and shlex.join(_check(result, result.advice)),
-        figures=figures,
+        figures=[figure for figure in figures if figure[0].name not in advised],
+        advice_figures=[figure for figure in figures if figure[0].name in advised],
         groups=groups if len(groups) > 1 else {},
         objectives=means(result.summary, objectives),
         others=means(result.summary, others),
@@ -141,11 +143,11 @@ def _differences(result: Comparison, metrics: Mapping[str, Metric]) -> Table:
     }
 
 
-def _gains(advice: Advice, metrics: Mapping[str, Metric]) -> Table:
+def _gains(gains: Gains, metrics: Mapping[str, Metric]) -> Table:
     """The rows are "Before", "After" and "Gain"."""
 
     def column(name: str, metric: Metric) -> Column:
-        figures, spec = pd.Series(advice.gains[name], dtype=float), f"z{metric.format}"
+        figures, spec = pd.Series(gains[name], dtype=float), f"z{metric.format}"
         mean, low, high = figures[["mean", "low", "high"]]
         mark = judge(low, high, replace(metric, better="higher"))
         return {
@@ -199,7 +201,8 @@ def _same_episodes(result: Comparison) -> Iterator[str]:
 def _check(result: Comparison, advice: Advice) -> Iterator[str]:
     yield from (*_same_episodes(result), "-p", advice.follower)
     for key, value in advice.overrides.items():
-        yield from ("--set", f"{key}={value}")
+        text = "" if value is None else value if isinstance(value, str) else inline(value)
+        yield from ("--set", f"{key}={text}")
 
 
 def _command(result: Comparison) -> Iterator[str]:

@@ -140,11 +140,13 @@ def _write(result: Comparison, trained: Network | None, folder: Path) -> dict[st
         table.to_parquet(folder / f"{name}.parquet", index=False)
     if CURVE in result.tables:
         result.tables[CURVE].to_csv(folder / f"{CURVE}.csv", index=False)
-    if advice := result.advice:
+    if (advice := result.advice) and advice.file:
         # In quotes, an id such as #7 is not taken for a comment when the file is read back.
         settings = result.tables[advice.table]
         settings = settings.set_index(settings.columns[0])
         write_csv(settings, folder / advice.file, quoting=csv.QUOTE_NONNUMERIC)
+        if gains := advice.gain_table:
+            result.tables[gains].to_csv(folder / f"{gains}.csv", index=False)
     write_report(result, folder)
     return {
         "scenario": result.case.name,

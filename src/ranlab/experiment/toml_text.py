@@ -11,7 +11,7 @@ def to_toml(scenario: BaseModel) -> str:
     return "\n".join(_table(scenario, "", set())).strip() + "\n"
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     """As an array's entry, even a table is written on one line."""
     array = tomlkit.array()
     array.append(value)
@@ -31,7 +31,7 @@ def _table(table: BaseModel, prefix: str, explained: set[Any]) -> Iterator[str]:
         else:
             first = (type(table), name) not in explained
             explained.add((type(table), name))
-            line = f"# {name} =" if value is None else f"{name} = {_inline(values[name])}"
+            line = f"# {name} =" if value is None else f"{name} = {inline(values[name])}"
             if first and field.description:
                 yield f"{line:<28}  # {field.description}"
             elif value is not None:

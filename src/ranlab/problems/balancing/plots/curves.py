@@ -65,7 +65,7 @@ def plan_gain(plan: pd.DataFrame) -> Plot:
     loads.set_ylim(0, 1.1 * plan[["peak_load_before", "peak_load_after"]].max(axis=None))
     _over_the_day(gains, plan["gain"], after)
     band = {"baseline": plan["gain_low"].to_numpy(), "fill": True, "alpha": 0.2, "linewidth": 0}
-    caption = "The offsets stay fixed within each period of the day."
+    caption = "Peak load is the busiest cell's. The offsets stay fixed within each period."
     if plan["gain_low"].notna().all():
         gains.stairs(plan["gain_high"], _hours(len(plan)), color=after.colour, **band)
         caption += " The band is the 95% interval of the gain, paired by episode."

@@ -1,13 +1,14 @@
-"""The first episode's cells, users and loads, before and after balancing."""
+"""Cells, users and loads, before and after balancing."""
 
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Wedge
 from scipy.spatial import KDTree
 
@@ -21,6 +22,7 @@ _FEW_CELLS = 30
 """Up to this many, a line joins each user to its cell."""
 _NAMED = 12
 _MOVED = "#175fa3"
+_MARKS = "A wedge is a sector, a mark's size means nothing, and a black cell is overloaded."
 
 
 def maps(
@@ -35,8 +37,32 @@ def maps(
     titles = [prefix + names[label] for prefix, label in zip(prefixes, labels, strict=True)]
     loads = [cells[cells["policy"] == label].reset_index(drop=True) for label in labels]
     crowds = [users[users["policy"] == label].reset_index(drop=True) for label in labels]
-    yield _maps(titles, loads, crowds, note)
-    yield _busiest(titles, loads)
+    caption = (
+        "The first episode: each cell's mean load in the busiest period, and up to 2,000 users at "
+        f"its end. {_MARKS} A policy here follows the load, unlike fixed offsets.{note}"
+    )
+    yield Plot("maps", "Live control: cells, users and load", caption, _maps(titles, loads, crowds))
+    caption = f"The mean loads of the same episode and period, {_shown(loads[0])}."
+    yield Plot("busiest", "Live control: the busiest cells", caption, _busiest(titles, loads))
+
+
+def plan_maps(cells: pd.DataFrame) -> Iterator[Plot]:
+    """The same for the recommended offsets, whose users differ from episode to episode."""
+    titles = ["Configured offsets", "Recommended offsets"]
+    loads = [cells.assign(**{_LOAD: cells[f"load_{when}"]}) for when in ("before", "after")]
+    caption = (
+        f"Mean loads over all episodes in the busiest period, {_shown(cells)}. They lie below the "
+        "peak load, which is that of whichever cell is busiest at each moment."
+    )
+    yield Plot(
+        "plan-busiest", "What they do to the busiest cells", caption, _busiest(titles, loads)
+    )
+    caption = f"The same loads, in every cell. {_MARKS}"
+    yield Plot("plan-maps", "Where they move the load", caption, _maps(titles, loads, []))
+
+
+def _shown(cells: pd.DataFrame) -> str:
+    return f"in {min(_NAMED, len(cells))} of {len(cells):,} cells"
 
 
 def _before_and_after(summary: pd.DataFrame) -> tuple[list[str], str]:
@@ -53,26 +79,28 @@ def _before_and_after(summary: pd.DataFrame) -> tuple[list[str], str]:
     return [pair[0], pair[-1]], " The policy none did not run, so the worst one stands for before."
 
 
-def _maps(
-    titles: list[str], loads: list[pd.DataFrame], crowds: list[pd.DataFrame], note: str
-) -> Plot:
-    points_km = pd.concat([loads[0][_XY], crowds[0][_XY]]).to_numpy() / 1000
+def _maps(titles: list[str], loads: list[pd.DataFrame], crowds: list[pd.DataFrame]) -> Figure:
+    points_km = pd.concat([table[_XY] for table in (loads[0], *crowds[:1])]).to_numpy() / 1000
     span_km = max(np.ptp(points_km, axis=0).max(), 0.02)
     low, high = points_km.min(0) - 0.05 * span_km, points_km.max(0) + 0.05 * span_km
     dot = {"marker": "o", "linestyle": "none", "markersize": 2.5}
     legend = {"A user": key(color=MUTED, **dot)}
-    if len(titles) > 1:
+    if not crowds:
+        legend = {"A cell": key(color=INK, marker="o", mfc="white", linestyle="none")}
+    elif len(titles) > 1:
         legend["A user whom another cell now serves"] = key(color=_MOVED, **dot)
     width, height = high - low
-    is_stacked = width > 1.7 * height or (len(loads[0]) > _FEW_CELLS and width > 0.6 * height)
+    is_dense = bool(crowds) and len(loads[0]) > _FEW_CELLS
+    is_stacked = width > 1.7 * height or (is_dense and width > 0.6 * height)
     height_in = np.clip((5.6 if is_stacked else 2.85) * height / width, 1, 4.6) + 0.75
     figure, axes = panels(titles, legend, height_in, columns=1 if is_stacked else 2)
-    for ax, cells, users in zip(axes, loads, crowds, strict=True):
+    for ax, cells, users in zip_longest(axes, loads, crowds):
         centres_km = _draw_cells(ax, cells, span_km)
-        serving = pd.Index(cells["cell"]).get_indexer(users["cell"])
-        moved = (users["cell"] != crowds[0]["cell"]).to_numpy()
-        ends_km = centres_km[serving] if len(cells) <= _FEW_CELLS else None
-        _draw_users(ax, users[_XY].to_numpy() / 1000, moved, ends_km)
+        if users is not None:
+            serving = pd.Index(cells["cell"]).get_indexer(users["cell"])
+            moved = (users["cell"] != crowds[0]["cell"]).to_numpy()
+            ends_km = None if is_dense else centres_km[serving]
+            _draw_users(ax, users[_XY].to_numpy() / 1000, moved, ends_km)
         _name_cells(ax, cells, centres_km, (low + high) / 2, span_km / (1 + 0.6 * is_stacked))
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         ax.grid(False)
@@ -87,12 +115,7 @@ def _maps(
     )
     bar.set_label("Load")
     bar.ax.yaxis.set_major_formatter(percent)
-    caption = (
-        "The first episode: each cell's mean load in the busiest period, and up to 2,000 users at "
-        "its end. A wedge is a sector, a mark's size means nothing, and a black cell is "
-        f"overloaded. A policy here follows the load, unlike fixed offsets.{note}"
-    )
-    return Plot("maps", "Cells, users and load", caption, figure)
+    return figure
 
 
 def _draw_cells(ax: Axes, cells: pd.DataFrame, span_km: float) -> np.ndarray:
@@ -178,7 +201,7 @@ def _shared_length(texts: pd.Series) -> int:
     return len(list(takewhile(lambda letters: len(set(letters)) == 1, columns)))
 
 
-def _busiest(titles: list[str], loads: list[pd.DataFrame]) -> Plot:
+def _busiest(titles: list[str], loads: list[pd.DataFrame]) -> Figure:
     """The cells that are busiest on either map, so that a new hotspot shows too."""
     both = pd.concat([cells[_LOAD] for cells in loads], axis=1, keys=titles)
     shown = both.loc[both.max(axis=1).nlargest(_NAMED).index].sort_values(titles[0])
@@ -196,7 +219,4 @@ def _busiest(titles: list[str], loads: list[pd.DataFrame]) -> Plot:
     ax.set_yticks(rows, _short_names(loads[0]["cell"], 40)[shown.index])
     ax.set(xlabel="Load", ylabel="Cell", xlim=(0, None), ylim=(-0.6, len(shown) - 0.4))
     ax.xaxis.set_major_formatter(percent)
-    caption = (
-        f"The mean loads of the same episode and period, in {len(shown)} of {len(both):,} cells."
-    )
-    return Plot("busiest", "The busiest cells", caption, figure)
+    return figure
