@@ -6,7 +6,7 @@ import numpy as np
 
 from ranlab.bandits import Bandit
 
-ROUNDS, DELAY_ROUNDS = 1500, 3  # Rounds in each of the three acts, and how late a report comes.
+ROUNDS, DELAY_ROUNDS = 1500, 30  # Rounds in each of the three acts, and how late a report comes.
 CHANNELS, PEAK_MBPS = [36, 40, 44, 48, 149, 153], 100
 
 rng = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""Allocate power for your own gain matrices, check the rates by hand, and compare from a file."""
+"""Allocate power for your own gain matrices, and compare policies on a file of them."""
 
 import numpy as np
 
@@ -14,18 +14,11 @@ receivers = senders + 50 * np.exp(2j * np.pi * rng.random(LINKS))
 distance_m = abs(receivers[:, None] - senders)
 gains = 1e-3 * distance_m**-3.5 * rng.exponential(size=(SLOTS, LINKS, LINKS))
 
-
-def sum_rate(watts: np.ndarray) -> float:
-    heard = gains * watts[:, None, :]
-    signal = heard.diagonal(axis1=1, axis2=2)
-    return np.log2(1 + signal / (heard.sum(axis=2) - signal + NOISE_W)).sum(axis=1).mean()
-
-
-# Always pass the noise with physical gains: its default is 1, which would drown them.
 for policy, budget in [("full", None), ("wmmse", None), ("learned", None), ("learned", BUDGET_W)]:
     watts = ranlab.power.allocate(gains, policy, noise=NOISE_W, max_power=PEAK_W, budget=budget)
+    sum_rate = ranlab.power.rates(gains, watts, noise=NOISE_W).sum(axis=1).mean()
     label = f"{policy}, on a budget" if budget else policy
-    print(f"{label:21}{sum_rate(watts):5.1f} bit/s/Hz for {watts.sum(axis=1).mean():.2f} W")
+    print(f"{label:21}{sum_rate:5.1f} bit/s/Hz for {watts.sum(axis=1).mean():.2f} W")
 
 # From a file, with intervals and a report. To repeat it: ranlab compare own-gains/scenario.toml
 np.save("gains.npy", gains)

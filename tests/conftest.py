@@ -4,12 +4,13 @@ from pathlib import Path
 import jax
 import pytest
 
-# ONNX Runtime and Ray have no wheels for it. On any other Python, a missing one is a failure.
+# ONNX Runtime, PettingZoo and Ray do not install on it. Elsewhere, a missing one is a failure.
 if sys.version_info >= (3, 15):
     collect_ignore = [
         "experiment/test_cluster.py",
         "interop/test_export.py",
         "interop/test_onnx_rules.py",
+        "interop/test_parallel.py",
     ]
 
 

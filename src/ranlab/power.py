@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ranlab.core.errors import InputError
+from ranlab.core.errors import NAN_MEND, InputError
 from ranlab.core.policy import Policy
 from ranlab.core.seeds import check_seed
 from ranlab.core.simulator import TOLERANCE
@@ -165,7 +165,7 @@ def _run(
         found.append(np.asarray(decide(policy, *arrays, np.float32(budget), counters)))
     shares = np.concatenate(found).swapaxes(1, 2).reshape(-1, links)[: len(matrices)]
     if np.isnan(shares).any():
-        raise InputError(f"{policy.origin} gave NaN as a power. Look for 0/0, or inf − inf.")
+        raise InputError(f"{policy.origin} gave NaN as a power. {NAN_MEND}")
     return (shares * peak).reshape(gains.shape[:-1])
 
 

@@ -181,7 +181,7 @@ class Run:
 
     @cached_property
     def tables(self):
-        return SCHEDULING.tables(self.scenario, self.simulator, self.tally)
+        return SCHEDULING.results(self.scenario, self.simulator, self.tally)
 
     def metric(self, name, group="all"):
         """Per episode, of the cell or of the user with that index."""

@@ -164,7 +164,7 @@ def test_totals_and_packets_are_right_far_past_32_bits():
     cell = scenario(stream, user(), duration_s=10, warmup_s=0.1, **wide)
     simulator, policy = simulator_of(cell), POLICIES["5qi-priority"]
     [(tables, _)] = Rollouts(simulator, [policy], 1).run(
-        [(policy, keys_of(1))], lambda _, tally: SCHEDULING.tables(cell, simulator, tally)
+        [(policy, keys_of(1))], lambda _, tally: SCHEDULING.results(cell, simulator, tally)
     )
     users = tables["users"]
     assert (users.throughput_mbps * 1e6 * 10 > 2 * 2**32).all()

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Collection
 
+NAN_MEND = "Look for 0/0, or inf − inf."
+
 
 class InputError(ValueError):
     """Bad input. The message names the file, the key or line, and the mend."""

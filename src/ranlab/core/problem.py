@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, final
 
+import numpy as np
 import pandas as pd
 
 from ranlab.core.advice import Advised, Bench
 from ranlab.core.environment import Environment
-from ranlab.core.errors import InputError
+from ranlab.core.errors import NAN_MEND, InputError
 from ranlab.core.interface import Interface
 from ranlab.core.learner import Learner, Method
 from ranlab.core.network import Network
@@ -62,6 +63,8 @@ class Problem(ABC):
 
     schema: type[Scenario]
     metrics: Mapping[str, Metric]
+    fault: str = "gave NaN"
+    """What a policy did in the steps that a tally counts as `faults`."""
     networks: Sequence[type[Network]] = ()
     """Every architecture that a saved policy may have. Training makes the first."""
     methods: Mapping[str, Method] = {}
@@ -79,9 +82,6 @@ class Problem(ABC):
     def policies(self) -> Mapping[str, Policy]: ...
 
     @abstractmethod
-    def default_policies(self, scenario: Any) -> list[str]: ...
-
-    @abstractmethod
     def describe(self, scenario: Any) -> str:
         """One sentence for the top of a report."""
 
@@ -92,15 +92,27 @@ class Problem(ABC):
         The table `episodes` has a row per episode and `group`, and a column per metric.
         """
 
-    @abstractmethod
+    @final
+    def results(
+        self, scenario: Any, simulator: Any, tally: Any, who: str = "The policy"
+    ) -> dict[str, pd.DataFrame]:
+        """The tables of a batch, unless the policy broke down in it."""
+        if np.any(tally.faults):
+            raise InputError(f"{who} {self.fault}. {NAN_MEND}")
+        return self.tables(scenario, simulator, tally)
+
+    def default_policies(self, scenario: Any) -> list[str]:
+        return list(self.policies())
+
     def plots(
         self, scenario: Any, summary: pd.DataFrame, tables: Mapping[str, pd.DataFrame]
     ) -> Iterator[Plot]:
-        """The report's figures, drawn within `plotting.style()`.
+        """The report's own figures for this problem, drawn within `plotting.style()`.
 
         The summary has the best policy first, and the column `oracle`. The tables of `tables` also
         have the column `policy`.
         """
+        return iter(())
 
     def method_for(self, scenario: Any, asked: str | None) -> str:
         """The training method to use. Raise an `InputError` if the one asked for cannot work."""
@@ -116,7 +128,7 @@ class Problem(ABC):
 
     def environment(self, scenario: Any, split: Split | None, **options: Any) -> Environment:
         """The problem for reinforcement learning. Options choose, say, the form of the action."""
-        raise NotImplementedError
+        raise InputError(f"The problem {scenario.problem} has no environment.")
 
     def interface(self, scenario: Any, view: Any, policy: Policy) -> Interface:
         """The inputs and outputs of this policy once exported. The view is an example."""

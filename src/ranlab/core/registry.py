@@ -53,7 +53,10 @@ class Problems(Mapping[str, Problem]):
 
     def scenarios(self, name: str) -> dict[str, Path]:
         """The files in the folder `scenarios` beside the problem's module, by name."""
-        module = find_spec(self._entries[name].module)
+        try:
+            module = find_spec(self._entries[name].module)
+        except ImportError:  # The package's fault is told when its problem is asked for.
+            return {}
         if module is None or module.origin is None:
             return {}
         paths = Path(module.origin).with_name("scenarios").glob("*.toml")

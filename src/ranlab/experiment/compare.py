@@ -22,7 +22,7 @@ from ranlab.experiment.comparison import Comparison, PolicyRun
 from ranlab.experiment.compile_cache import use_compile_cache
 from ranlab.experiment.constraints import CONSTRAINTS, excess_table, with_pooled_violation
 from ranlab.experiment.policies import Entrant, PolicyLike, rehearse, resolve
-from ranlab.experiment.progress import stage
+from ranlab.experiment.progress import stage, tell_inputs
 from ranlab.experiment.provenance import describe_inputs, versions
 from ranlab.experiment.run_folder import check_writable
 from ranlab.experiment.scenarios import Case, ScenarioLike, load_case
@@ -66,6 +66,7 @@ def compare(
     episodes, seed = int(episodes), int(seed)
     fitted = tune or any(entrant.own_network for entrant in entrants.values())
     setup = case.problem.setup(case.scenario, Split.EVALUATION if fitted else None)
+    tell_inputs(setup.inputs, progress)
     result = evaluate(case, setup, entrants, episodes=episodes, seed=seed, tune=tune, show=progress)
     if out is not None:
         with stage("Writing the report", progress):
@@ -127,10 +128,7 @@ def evaluate(
 
     def tabulate(job: int, tally: Any) -> dict[str, pd.DataFrame]:
         label, first = jobs[job]
-        try:
-            tables = case.problem.tables(case.scenario, setup.simulator, tally)
-        except InputError as error:
-            raise InputError(f"The policy {label} {error}") from None
+        tables = case.problem.results(case.scenario, setup.simulator, tally, f"The policy {label}")
         if excess := setup.simulator.excess(tally):
             tables[CONSTRAINTS] = excess_table(excess)
         for table in tables.values():

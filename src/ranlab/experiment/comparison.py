@@ -227,7 +227,8 @@ class Comparison:
     def __repr__(self) -> str:
         headline = [name for name, metric in self.metrics.items() if metric.headline]
         rows = self.summary.loc[self.ranking, headline].rename(index=self.shown_as)
-        table = rows.to_string(float_format="{:.4g}".format)
+        formats = {name: f"{{:{self.metrics[name].format}}}".format for name in headline}
+        table = rows.to_string(formatters=formats, na_rep="–")
         advice = [self.advice.verdict, *self.advice.notes] if self.advice else []
         return "\n".join([table, self.verdict, *self.caveats, *advice])
 

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress as Bar
@@ -11,10 +12,16 @@ from rich.progress import Progress as Bar
 _LOG_EVERY_S = 10
 
 
+def tell_inputs(notes: Mapping[Path, list[str]], show: bool) -> None:
+    """What was read, skipped and filled, while a wrong file has not yet cost any time."""
+    for path, lines in notes.items():
+        _console(show).print(f"{path.name}: {' '.join(dict.fromkeys(lines))}", soft_wrap=True)
+
+
 @contextmanager
 def stage(title: str, show: bool) -> Iterator[Callable[..., None]]:
     """Yields a function to call with each further share done, and perhaps a note."""
-    console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
+    console = _console(show)
     live = console.is_interactive or console.is_jupyter
     logged, lock = time.monotonic(), threading.Lock()
     with Bar(console=console, transient=True, disable=not (show and live)) as bar:
@@ -31,3 +38,7 @@ def stage(title: str, show: bool) -> Iterator[Callable[..., None]]:
                     console.print(f"{title}: {bar.tasks[0].percentage:.0f}% {note}".strip())
 
         yield advance
+
+
+def _console(show: bool) -> Console:
+    return Console(stderr=True, quiet=not show, markup=False, highlight=False, emoji=False)

@@ -25,7 +25,7 @@ from ranlab.experiment.comparison import CURVE, POLICY, TRAINED, Comparison
 from ranlab.experiment.compile_cache import use_compile_cache
 from ranlab.experiment.fitting import finish, imitate
 from ranlab.experiment.policies import Entrant, PolicyLike, rehearse, resolve, split_settings
-from ranlab.experiment.progress import stage
+from ranlab.experiment.progress import stage, tell_inputs
 from ranlab.experiment.provenance import describe_inputs
 from ranlab.experiment.run_folder import MANIFEST, check_writable, load_run, write_run
 from ranlab.experiment.scenarios import Case, ScenarioLike, load_case
@@ -155,6 +155,7 @@ class Training:
             print(f"{folder} holds no checkpoint yet, so training starts afresh.", file=sys.stderr)
         problem, scenario, network = self.case.problem, self.case.scenario, self.network
         start = self.start.policy if self.start else None
+        tell_inputs(self.training.inputs, show)
         with stage("Compiling", show):
             method = find_method(problem, self.method)
             learner = method.learner(scenario, network, self.rounds, self.seed)

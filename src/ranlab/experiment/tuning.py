@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from ranlab.core.batching import batch_size
-from ranlab.core.errors import InputError
+from ranlab.core.errors import NAN_MEND, InputError
 from ranlab.core.policy import Policy
 from ranlab.core.rollout import Progress, Rollouts
 from ranlab.core.seeds import Split, episode_keys
@@ -47,11 +47,10 @@ def tune(
 
     def score_of(starters: list[str], job: int, tally: Any) -> Any:
         """A candidate that gives NaN is out. A policy that starts with NaN is broken."""
-        faulty, candidate = np.any(getattr(tally, "faults", 0)), job // len(batches)
+        faulty, candidate = np.any(tally.faults), job // len(batches)
         if faulty and candidate < len(starters):
             raise InputError(
-                f"The policy {starters[candidate]} gave NaN on a training episode. "
-                "Look for 0/0, or inf − inf."
+                f"The policy {starters[candidate]} gave NaN on a training episode. {NAN_MEND}"
             )
         score = np.where(faulty, -np.inf, simulator.score(tally))
         # The row of zeros stands for no constraint at all.

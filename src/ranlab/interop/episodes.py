@@ -91,9 +91,8 @@ class Episodes:
             return {}
         tally = environment.tally(self._stepper.state())
         tally = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), tally)
-        if tally.faults.any():
-            raise InputError("A rule of the environment gave a NaN. Look for 0/0, or inf − inf.")
-        table = problem.tables(self._case.scenario, environment.simulator, tally)["episodes"]
+        who = "A rule of the environment"
+        table = problem.results(self._case.scenario, environment.simulator, tally, who)["episodes"]
         table = table[table.group == EVERYONE]
         return {name: table[name].to_numpy(float, copy=True) for name in problem.metrics}
 

@@ -9,12 +9,13 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-ENVIRONMENTS = {
+ENVIRONMENTS: dict[str, dict[str, str | None]] = {
     "ranlab/Scheduling-v0": {"problem": "scheduling", "scenario": "mixed-qos"},
     "ranlab/Balancing-v0": {"problem": "balancing", "scenario": "six-cells"},
     "ranlab/Power-v0": {"problem": "power", "scenario": "interference-channel"},
     "ranlab/Bandit-v0": {"problem": "bandits", "scenario": "small-cells"},
     "ranlab/NokiaTfra-v0": {"problem": "nokia-tfra", "scenario": "nokia-tfra"},
+    "ranlab/Scenario-v0": {"problem": None, "scenario": "mixed-qos"},  # Of any problem.
 }
 """A name's version goes up whenever its observation, action or reward changes."""
 

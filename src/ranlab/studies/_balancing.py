@@ -68,7 +68,7 @@ def measured(scenario: Any, policies: Mapping[str, Policy]) -> pd.DataFrame:
     keys = episode_keys(scenario.cells.seed, Split.EVALUATION, 0, EPISODES)
 
     def averaged(_: int, tally: Any) -> pd.Series:
-        return BALANCING.tables(scenario, simulator, tally)["episodes"][SHOWN].mean()
+        return BALANCING.results(scenario, simulator, tally)["episodes"][SHOWN].mean()
 
     rollouts = Rollouts(simulator, list(policies.values()), EPISODES)
     rows = rollouts.run([(policy, keys) for policy in policies.values()], averaged)

@@ -120,7 +120,7 @@ class Contest:
         with stage(f"{self.title}: evaluating", self.options.progress) as advance:
             results = Rollouts(simulator, [policy for _, policy, _ in jobs], batch).run(
                 [job[1:] for job in jobs],
-                lambda _, tally: problem.tables(scenario, simulator, tally)["episodes"],
+                lambda _, tally: problem.results(scenario, simulator, tally)["episodes"],
                 advance,
             )
         tables, names = [table for table, _ in results], ["policy", "seed"]

@@ -137,7 +137,7 @@ def play(
         compile_s, parts = time.perf_counter() - began, []
         for episode in range(episodes):
             tally = radio.episode(episode_keys(seed, Split.EVALUATION, episode, 1), ask)
-            tables = case.problem.tables(scenario, setup.simulator, tally)
+            tables = case.problem.results(scenario, setup.simulator, tally)
             for table in tables.values():
                 table.insert(0, "policy", SERVED)
             parts.append(numbered(tables, episode, episodes))

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pandas as pd
 
-from ranlab.core.errors import InputError
 from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
 from ranlab.data.offsets import DAY_MIN
@@ -58,8 +57,6 @@ def tables(simulator: Balancing, tally: Tally) -> dict[str, pd.DataFrame]:
 
 def measured(simulator: Balancing, tally: Tally) -> dict[str, pd.DataFrame]:
     """The metrics of whole `episodes`, and of their `periods`."""
-    if np.any(tally.faults):
-        raise InputError("gave NaN as an offset. Look for 0/0, or inf − inf.")
     totals = np.asarray(tally.sums.totals)
     episodes, periods = totals.shape[:2]
     whole = {"episode": np.arange(episodes), "group": EVERYONE}

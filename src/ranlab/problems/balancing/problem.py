@@ -36,6 +36,7 @@ from ranlab.problems.balancing.tally import Tally
 class BalancingProblem(Problem):
     schema = BalancingScenario
     metrics = metrics.METRICS
+    fault = "gave NaN as an offset"
     networks = (GraphBalancer, ClusterActor)
     methods = METHODS | published.METHODS
     export_scenario = "six-cells"

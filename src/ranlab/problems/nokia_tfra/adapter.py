@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Int
 from numpy.typing import ArrayLike
 
-from ranlab.core.errors import InputError, suggest
+from ranlab.core.errors import NAN_MEND, InputError, suggest
 from ranlab.core.network import load_network
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.seeds import check_seed
@@ -65,7 +65,7 @@ class Agent:
         user = np.asarray(answer).item()
         self._seed_and_step[1] += 1
         if user < 0:
-            raise InputError(f"{self._policy.origin} {NO_WINNER}")
+            raise InputError(f"{self._policy.origin} {NO_WINNER}. {NAN_MEND}")
         return user
 
     def _choose(

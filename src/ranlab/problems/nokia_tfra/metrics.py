@@ -5,12 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 
-from ranlab.core.errors import InputError
 from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
 from ranlab.problems.nokia_tfra.schema import CLASSES, PRBS
 from ranlab.problems.nokia_tfra.tally import Tally
-from ranlab.problems.nokia_tfra.view import NO_WINNER
 
 METRICS = {
     "score": Metric(
@@ -39,8 +37,6 @@ METRICS = {
 
 def tables(tally: Tally, steps: int) -> dict[str, pd.DataFrame]:
     """A row per episode and group. The classes' scores add up to the whole."""
-    if np.any(tally.faults):
-        raise InputError(NO_WINNER)
     cost, queued, overdue, arrived, dropped = (
         pd.Series(np.vstack([per_class.sum(0), per_class]).ravel())
         for per_class in (

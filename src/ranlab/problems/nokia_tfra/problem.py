@@ -21,11 +21,13 @@ from ranlab.problems.nokia_tfra.rules import RULES
 from ranlab.problems.nokia_tfra.schema import PRBS, NokiaScenario
 from ranlab.problems.nokia_tfra.simulator import NokiaCell
 from ranlab.problems.nokia_tfra.tally import Tally
+from ranlab.problems.nokia_tfra.view import NO_WINNER
 
 
 class NokiaProblem(Problem):
     schema = NokiaScenario
     metrics = METRICS
+    fault = NO_WINNER
     networks = (IndexCorrector,)
     methods = METHODS
 
@@ -34,9 +36,6 @@ class NokiaProblem(Problem):
 
     def policies(self) -> Mapping[str, Policy]:
         return RULES | {"learned": pretrained(IndexCorrector)}
-
-    def default_policies(self, scenario: NokiaScenario) -> list[str]:
-        return list(self.policies())
 
     def describe(self, scenario: NokiaScenario) -> str:
         return (

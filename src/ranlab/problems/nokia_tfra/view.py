@@ -77,7 +77,7 @@ def as_priority(answer: Any, users: int, origin: str) -> Priority:
     )
 
 
-NO_WINNER = "gave NaN, or a user that does not exist. Look for 0/0, or inf − inf."
+NO_WINNER = "gave NaN, or a user that does not exist"
 
 
 def winner(priority: Float[Array, "users *episodes"]) -> Int[Array, "*episodes"]:

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pandas as pd
 
-from ranlab.core.errors import InputError
 from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
 from ranlab.problems.power.simulator import Links
@@ -53,8 +52,6 @@ METRICS = {
 
 
 def tables(simulator: Links, tally: Tally, max_power: float) -> dict[str, pd.DataFrame]:
-    if np.any(tally.faults):
-        raise InputError("gave NaN as a power. Look for 0/0, or inf − inf.")
     rates, power = np.asarray(tally.rates), max_power * np.asarray(tally.power)
     links, count = rates.shape
     episodes = {

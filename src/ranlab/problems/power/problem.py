@@ -33,6 +33,7 @@ from ranlab.problems.power.tally import Tally
 class PowerProblem(Problem):
     schema = PowerScenario
     metrics = metrics.METRICS
+    fault = "gave NaN as a power"
     networks = (GuessRefiner, *primal_dual.NETWORKS)
     methods = METHODS | primal_dual.METHODS
     export_scenario = "interference-channel"
@@ -42,9 +43,6 @@ class PowerProblem(Problem):
 
     def policies(self) -> Mapping[str, Policy]:
         return RULES | {"learned": pretrained(GuessRefiner)}
-
-    def default_policies(self, scenario: PowerScenario) -> list[str]:
-        return list(self.policies())
 
     def describe(self, scenario: PowerScenario) -> str:
         match channel := scenario.channel:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ranlab.core.errors import InputError
 from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
 from ranlab.problems.scheduling import score
@@ -104,8 +103,6 @@ METRICS = {
 def tables(
     scenario: SchedulingScenario, simulator: Scheduling, tally: Tally
 ) -> dict[str, pd.DataFrame]:
-    if tally.faults.any():
-        raise InputError("gave a NaN priority to a user with data. Look for 0/0, or inf − inf.")
     batch = _Batch(scenario, simulator, tally)
     names = np.array([EVERYONE, *(group.name for group in scenario.groups)], object)
     group_of_user = np.repeat(names[1:], [group.count for group in scenario.groups])

@@ -35,6 +35,7 @@ from ranlab.problems.scheduling.tally import Tally
 class SchedulingProblem(Problem):
     schema = SchedulingScenario
     metrics = METRICS
+    fault = "gave a NaN priority to a user with data"
     networks = (Bidder, StationBidder, Published)
     methods = METHODS | STATION_METHODS | PUBLISHED
     export_scenario = "mixed-qos"
