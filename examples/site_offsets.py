@@ -20,7 +20,7 @@ day.to_csv("load.csv", index=False)
 scenario = {
     "problem": "balancing",
     "duration_s": DURATION_S,
-    # With no seed here, each episode draws new shadowing, so the offsets cannot rely on one draw.
+    # The load column is what the offsets work from: a list without one gets none.
     "cells": {"model": "sites", "path": "sites.csv"},
     "users": {"count": USERS, "mean_load": 0.35},
     "profile": {"path": "load.csv", "periods": 3},
@@ -31,7 +31,7 @@ result = ranlab.compare(
 print(result)
 
 # A positive offset moves users from the cell to its neighbour. The way back has its negative.
-offsets = result.tables["offsets"].query("offset_db > 0")
+offsets = result.tables["offsets"].query("change_db > 0")
 plan = offsets.pivot_table("offset_db", ["cell", "neighbour"], "start", fill_value=0)
 print("\nThe first pairs of site-offsets/offsets.csv, in dB, by the start of their period:")
 print(plan.head(8).astype(int))

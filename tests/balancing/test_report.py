@@ -1,4 +1,6 @@
+import html
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 import ranlab
 from ranlab.cli.printing import print_result
 from ranlab.core import plotting
+from ranlab.experiment.report import write_report
 from ranlab.problems.balancing.plots.maps import _short_names, maps
 
 
@@ -29,10 +32,33 @@ def run(tmp_path_factory):
 
 def test_the_report_has_every_figure_and_the_plan(run):
     result, _, page = run
-    assert re.findall('id="figure-(.*?)"', page) == ["plan", "maps", "busiest", "day", "trade-off"]
-    assert result.advice.verdict in page
+    assert re.findall('id="figure-(.*?)"', page) == [
+        *("plan", "plan-busiest", "plan-maps"),
+        *("maps", "busiest", "day", "trade-off"),
+    ]
+    assert result.advice.verdict in html.unescape(page)
     seed = result.advice.overrides["cells.seed"]
     assert f"-p none --set offsets.path=offsets.csv --set cells.seed={seed}" in page
+
+
+def test_the_offsets_section_stands_on_its_own(run):
+    result, _, page = run
+    section = page[page.index('id="advice"') : page.index('id="figure-maps"')]
+    busy, offsets = result.tables["plan"].iloc[1], result.tables["offsets"]
+    assert "Every figure is simulated" in section and "The busy period, 12:00 to 24:00" in section
+    assert all(f">{busy[f'peak_load_{when}']:.1%}<" in section for when in ("before", "after"))
+    assert f"the {len(offsets)} changes" in section
+    assert f"<td>0 → {offsets.offset_db.max()}</td>" in section
+    assert "40% of the users are in 1 made-up hotspot" in page
+
+
+def test_offsets_for_a_real_network_come_before_the_live_policies(run, tmp_path, monkeypatch):
+    result = replace(run[0], advice=replace(run[0].advice, leads=True))
+    monkeypatch.setattr(type(result.case.problem), "plots", lambda *_: [])
+    write_report(result, tmp_path)
+    page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    parts = result.advice.verdict, "Assumptions", "Live policies", result.verdict
+    assert sorted(parts, key=page.index) == list(parts)
 
 
 def test_no_folder_of_the_user_s_is_named(run):

@@ -1,15 +1,21 @@
-"""A plan of offsets in tables and in words."""
-
-import math
+"""A plan of offsets in tables."""
 
 import numpy as np
 import pandas as pd
 
-from ranlab.core.advice import Bench
+from ranlab.core.advice import Bench, Gains
 from ranlab.problems.balancing.metrics import METRICS, period_edges
 from ranlab.problems.balancing.network.layout import Layout
 
+OFFSETS, PLAN, PLAN_CELLS = "offsets", "plan", "plan_cells"
+FIGURES = ("plan", "plan-busiest", "plan-maps")
+COLUMNS = [
+    *("cell", "neighbour", "start", "end", "offset_db", "change_db"),
+    *("cell_load_before", "cell_load_after", "neighbour_load_before", "neighbour_load_after"),
+]
+
 _ENDS = {"mean": "", "low": "_low", "high": "_high"}
+_LARGEST = 10
 
 
 def gains_by(key: str, before: pd.DataFrame, after: pd.DataFrame, bench: Bench) -> pd.DataFrame:
@@ -21,58 +27,67 @@ def gains_by(key: str, before: pd.DataFrame, after: pd.DataFrame, bench: Bench) 
     return pd.concat(levels | bench.intervals(gain, [key]), axis=1)
 
 
-def periods_table(gains: pd.DataFrame) -> pd.DataFrame:
+def plain(gains: pd.DataFrame) -> Gains:
+    """From a column per metric to what JSON can hold."""
+    return {
+        name: {end: None if np.isnan(x) else float(x) for end, x in gains[name].items()}
+        for name in METRICS
+    }
+
+
+def periods_table(gains: pd.DataFrame, changed: np.ndarray, busiest: int) -> pd.DataFrame:
     """A row per period. Plain `gain` is the fall in peak load."""
     edges = period_edges(len(gains))
     columns = {f"peak_load_{when}": (when, "peak_load") for when in ("before", "after")}
     for prefix, metric in (("gain", "peak_load"), ("score_gain", "score")):
         columns |= {prefix + suffix: (end, metric) for end, suffix in _ENDS.items()}
     figures = {name: gains[column].to_numpy() for name, column in columns.items()}
-    return pd.DataFrame({"start": edges[:-1], "end": edges[1:]} | figures)
+    marks = {"changed": changed, "busiest": np.arange(len(gains)) == busiest}
+    return pd.DataFrame({"start": edges[:-1], "end": edges[1:]} | figures | marks)
+
+
+def busy_period(periods: pd.DataFrame) -> str | None:
+    """As clock times, if the day has several."""
+    busy = periods[periods["busiest"]].iloc[0]
+    return f"{busy['start']} to {busy['end']}" if len(periods) > 1 else None
 
 
 def offsets_table(
-    plan_db: np.ndarray, layout: Layout, ids: tuple[str, ...], periods: pd.DataFrame
+    configured_db: np.ndarray,
+    plan_db: np.ndarray,
+    layout: Layout,
+    ids: tuple[str, ...],
+    load_before: np.ndarray,
+    load_after: np.ndarray,
 ) -> pd.DataFrame:
-    """A row per directed pair and period, in the order of the cells."""
-    linked = np.asarray(layout.linked)
-    ends, along_db = np.asarray(layout.pairs)[:, linked], plan_db[:, linked].T
+    """A row per directed pair and period whose offset changes, in the order of the cells.
+
+    A missing row is read back as 0 dB, so an offset that stays at another value has one too.
+    """
+    period, pair = np.nonzero(np.asarray(layout.linked) & ((plan_db != 0) | (configured_db != 0)))
+    ends = np.asarray(layout.pairs)[:, pair]
     cell, neighbour = np.concatenate([ends, ends[::-1]], axis=1)
-    order, names = np.lexsort([neighbour, cell]), np.array(ids, object)
-    # The figures repeat in every pair's rows, so each digit costs a city's file a megabyte.
-    table = periods.round(8).iloc[np.tile(np.arange(len(periods)), len(order))]
-    table = table.reset_index(drop=True)
-    table.insert(0, "cell", names[cell[order]].repeat(len(periods)))
-    table.insert(1, "neighbour", names[neighbour[order]].repeat(len(periods)))
-    table.insert(4, "offset_db", np.concatenate([along_db, -along_db])[order].ravel().astype(int))
-    return table
+    sign, period, pair = np.repeat([1, -1], len(pair)), np.tile(period, 2), np.tile(pair, 2)
+    names, edges = np.array(ids, object), np.array(period_edges(len(plan_db)), object)
+    columns = [
+        *(names[cell], names[neighbour], edges[period], edges[period + 1]),
+        *(sign * db[period, pair].astype(int) for db in (plan_db, plan_db - configured_db)),
+        *(
+            load[period, end].round(5)
+            for end in (cell, neighbour)
+            for load in (load_before, load_after)
+        ),
+    ]
+    table = pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+    return table.iloc[np.lexsort([period, neighbour, cell])].reset_index(drop=True)
 
 
-def verdict(gains: pd.DataFrame, source: str, changes: bool, is_none: bool, file: str) -> str:
-    """`gains` has a column per metric. As elsewhere, a claim needs an interval that excludes 0."""
-    if is_none:
-        return (
-            "Fixed offsets gain nothing here, as no deployable policy in this run beats the "
-            f"configured ones. {file} keeps those."
-        )
-    if not changes:
-        return (
-            f"Fixed offsets gain nothing here: those of {source} do not clearly improve the "
-            f"score on training episodes, so {file} keeps the configured ones."
-        )
-    peak, score = gains["peak_load"], gains["score"]
-    facts = (
-        f"take the peak load from {peak['before']:.1%} to {peak['after']:.1%}, a gain of "
-        f"{_stated(100 * peak, '.1f', ' points')}. The score gains {_stated(score, '.4f')}."
-    )
-    subject = f"The fixed offsets in {file}, averaged from {source},"
-    if math.isnan(score["low"]):
-        return f"{subject} {facts} One episode allows no interval, and so no claim."
-    if score["low"] > 0:
-        return f"{subject} {facts}"
-    return f"Fixed offsets gain nothing clear here. Those in {file}, from {source}, {facts}"
+def largest_changes(offsets: pd.DataFrame) -> pd.DataFrame:
+    """Each in the direction in which users move. Among equals, the busiest cell comes first."""
+    return offsets[offsets["change_db"] > 0].nlargest(_LARGEST, ["change_db", "cell_load_before"])
 
 
-def _stated(gain: pd.Series, spec: str, unit: str = "") -> str:
-    mean, low, high = (format(gain[end], f"z{spec}") for end in _ENDS)
-    return mean + unit + ("" if math.isnan(gain["low"]) else f" (95% interval {low} to {high})")
+def cells_table(cells: pd.DataFrame, before: np.ndarray, after: np.ndarray) -> pd.DataFrame:
+    """A row per cell, with its mean load in the busiest period."""
+    places = cells[["cell", "x_m", "y_m", "azimuth_deg"]].reset_index(drop=True)
+    return places.assign(load_before=before, load_after=after)

@@ -12,6 +12,7 @@ from ranlab.core.network import pretrained
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
+from ranlab.data.rows import count
 from ranlab.problems.balancing import metrics, rules
 from ranlab.problems.balancing.build import build
 from ranlab.problems.balancing.environment import environment, team
@@ -74,9 +75,15 @@ class BalancingProblem(Problem):
         if users.mean_load:
             demand = f"who load the cells to a mean of {users.mean_load:.0%}"
         day = f" at the peak of a day of {scenario.periods} periods" if scenario.profile else ""
+        crowds = "".join(
+            f" {sum(shares):.0%} of the users are in {count(len(shares), kind)}."
+            for kind, is_placed in (("made-up hotspot", False), ("placed hotspot", True))
+            if (shares := [s.share for s in scenario.hotspots or () if bool(s.at) == is_placed])
+        )
         return (
             f"{where}, on {radio.bandwidth_mhz:g} MHz with {radio.environment} path loss, and "
-            f"{users.count:,} users {demand}{day}. An episode lasts {scenario.duration_s:g} s."
+            f"{users.count:,} users {demand}{day}.{crowds} "
+            f"An episode lasts {scenario.duration_s:g} s."
         )
 
     def tables(
@@ -94,7 +101,7 @@ class BalancingProblem(Problem):
     def advise(
         self, scenario: BalancingScenario, simulator: Balancing, bench: Bench
     ) -> Advised | None:
-        return recommend(simulator, bench) if scenario.offsets.recommend else None
+        return recommend(scenario, simulator, bench) if scenario.offsets.recommend else None
 
     def interface(self, scenario: BalancingScenario, view: Any, policy: Policy) -> Interface:
         return Controller(view, policy)
