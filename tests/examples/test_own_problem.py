@@ -57,3 +57,10 @@ def test_a_broken_package_neither_stops_nor_replaces_our_problems(install):
         ranlab.compare("mixed-qo")
     with pytest.raises(ranlab.InputError, match="uninstall the package mine"):
         problems()["mine"]
+
+
+def test_a_fit_at_the_edge_of_its_range_is_named(install):
+    install(PROJECT["entry-points"]["ranlab.problems"])
+    result = ranlab.compare("one-link", tune=True, overrides={"snr_db": 60}, progress=False)
+    assert [run.at_edge for run in result.policies.values()] == [["rate"], []]
+    assert "edge of a range for fixed:rate." in result.caveats[0]

@@ -66,16 +66,22 @@ def _overrides(settings: list[str] | None) -> dict[str, Any]:
 
 
 @app.command("list")
-def list_(as_json: Json = False) -> None:
+def list_(
+    problem: Annotated[
+        str | None, typer.Argument(help="Only this one: scheduling, balancing, power, bandits.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """List the built-in scenarios, policies, training methods and studies."""
     from ranlab.cli.printing import print_catalogue, print_list
     from ranlab.experiment.catalogue import catalogue
     from ranlab.studies.frame.listing import studies
 
     if as_json:
-        print(json.dumps(catalogue() | {"studies": studies()}))
-    else:
-        print_catalogue(catalogue())
+        print(json.dumps(catalogue(problem) | ({} if problem else {"studies": studies()})))
+        return
+    print_catalogue(catalogue(problem))
+    if not problem:
         print_list("Studies", studies())
 
 

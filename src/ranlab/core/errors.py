@@ -14,3 +14,8 @@ def suggest(word: str, choices: Collection[str]) -> str:
     """The mend for a name that is not among the choices."""
     close = difflib.get_close_matches(word.lower(), list(choices), n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from {', '.join(choices)}."
+
+
+def check_known(name: str, known: Collection[str], place: str) -> None:
+    if name not in known:
+        raise InputError(f"'{name}' is not in {place}. {suggest(name, known)}")

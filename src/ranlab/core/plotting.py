@@ -103,6 +103,16 @@ def key(**appearance: Any) -> Line2D:
     return Line2D([], [], **appearance)
 
 
+def point_with_intervals(
+    ax: Axes, x: Iterable[float], y: Iterable[float], look: Look, **marker: Any
+) -> Line2D:
+    """Each coordinate is a mean, and then the ends of its interval."""
+    (across, left, right), (up, low, high) = x, y
+    cross = [left, right, math.nan, across, across], [up, up, math.nan, low, high]
+    ax.plot(*cross, color=look.colour, linewidth=0.9, alpha=0.7)
+    return ax.plot(across, up, zorder=3, **look.point, **marker)[0]
+
+
 def panels(
     titles: Sequence[str], legend: Mapping[str, Artist], height_in: float, columns: int = 3
 ) -> tuple[Figure, list[Axes]]:

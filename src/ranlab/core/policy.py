@@ -35,6 +35,10 @@ class Tune:
             return self.low * (self.high / self.low) ** share
         return self.low + (self.high - self.low) * share
 
+    def is_at_edge(self, value: float) -> bool:
+        """Only on a log scale. A linear range ends where a parameter has to, as at zero."""
+        return self.low > 0 and not 0.03 < self.share_of(value) < 0.97
+
     def share_of(self, value: float) -> float:
         if self.low > 0:
             return math.log(value / self.low) / math.log(self.high / self.low)

@@ -2,12 +2,16 @@
 
 from pathlib import Path
 
+from ranlab.core.errors import check_known
 from ranlab.core.policy import Policy
 from ranlab.core.registry import problems
 
 
-def catalogue() -> dict[str, dict[str, dict[str, str]]]:
+def catalogue(only: str | None = None) -> dict[str, dict[str, dict[str, str]]]:
     """By problem, then section, then name."""
+    if only:
+        check_known(only, problems(), "the list of problems")
+    chosen = {only: problems()[only]} if only else problems()
     return {
         name: {
             "scenarios": {
@@ -16,7 +20,7 @@ def catalogue() -> dict[str, dict[str, dict[str, str]]]:
             "policies": {name: _line(policy) for name, policy in problem.policies().items()},
             "methods": {name: method.description for name, method in problem.methods.items()},
         }
-        for name, problem in problems().items()
+        for name, problem in chosen.items()
     }
 
 

@@ -149,6 +149,11 @@ def evaluate(
             learned=isinstance(policy, Network),
             oracle=policy.oracle,
             tunable=bool(policy.ranges()),
+            at_edge=[
+                name
+                for name in (entrants[label].free if tune else ())
+                if policy.ranges()[name].is_at_edge(policy.parameters[name])
+            ],
         )
         for label, policy in policies.items()
     }

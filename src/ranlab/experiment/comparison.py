@@ -1,15 +1,16 @@
 """The result of a comparison: its tables, its intervals, and the verdict that they allow."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ranlab.core.advice import Advice
-from ranlab.core.errors import InputError, suggest
+from ranlab.core.errors import check_known
 from ranlab.core.problem import Metric
 from ranlab.core.schema import EVERYONE
 from ranlab.core.simulator import TOLERANCE
@@ -17,6 +18,11 @@ from ranlab.experiment.constraints import CONSTRAINTS, worst_constraints
 from ranlab.experiment.provenance import InputFile
 from ranlab.experiment.scenarios import Case
 from ranlab.experiment.statistics import paired_differences, summarise
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ranlab.experiment.publishing import Chosen
 
 TRAINED = "trained"
 POLICY = "policy.safetensors"
@@ -39,6 +45,8 @@ class PolicyRun:
     """It knows what no base station does, so it is ranked after all that can be deployed."""
     tunable: bool = False
     """It has parameters that tuning would fit."""
+    at_edge: list[str] = field(default_factory=list)
+    """The fitted parameters that lie at an end of their range."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -115,12 +123,42 @@ class Comparison:
         A row per policy and metric, with the columns `mean`, `low` and `high`.
         """
         baseline, episodes = baseline or self.ranking[0], self.tables["episodes"]
-        for name, known in ((baseline, list(self.policies)), (group, episodes["group"].unique())):
-            if name not in known:
-                raise InputError(f"'{name}' is not in this comparison. {suggest(name, known)}")
+        check_known(baseline, self.policies, "this comparison")
+        check_known(group, episodes["group"].unique(), "this comparison")
         return paired_differences(
             episodes[episodes["group"] == group].drop(columns="group"), baseline
         )
+
+    def table(self, *metrics: str, policies: "Chosen | None" = None) -> pd.DataFrame:
+        """Each mean and its 95% interval, as text. By default the headline metrics, best first."""
+        from ranlab.experiment import publishing  # Matplotlib is slow to import.
+
+        names: Sequence[str] = metrics or [k for k, m in self.metrics.items() if m.headline]
+        rows = publishing.rows_of(self.summary, policies or self._shown)
+        return publishing.table(rows, self.metrics, names)
+
+    def plot(
+        self,
+        x: str = "score",
+        y: str | None = None,
+        *,
+        policies: "Chosen | None" = None,
+        ax: "Axes | None" = None,
+        out: str | Path | None = None,
+    ) -> "Axes":
+        """One metric by policy, or one against another, with 95% intervals.
+
+        Without `ax`, it makes a figure as wide as a journal's column. `out` is a file to write
+        it to, such as a PDF, which gets the embedded fonts that publishers ask for.
+        """
+        from ranlab.experiment import publishing
+
+        rows = publishing.rows_of(self.summary, policies or self._shown)
+        return publishing.plot(rows, self.metrics, x, y, ax, out)
+
+    @property
+    def _shown(self) -> dict[str, str]:
+        return {self.shown_as(label): label for label in self.ranking}
 
     @property
     def verdict(self) -> str:
@@ -147,12 +185,17 @@ class Comparison:
         rules = [label for label in self.contenders if not self.policies[label].learned]
         if CURVE in self.tables and rules:
             wins, margin = self._lead(TRAINED, rules[0])
-            if wins:
-                return f"The trained policy beats the best tuned rule, {rules[0]}, by {margin}."
-            return (
-                f"The trained policy is no better than the best tuned rule, {rules[0]}: "
+            standing = (
+                f"The trained policy beats the best tuned rule, {rules[0]}, by {margin}."
+                if wins
+                else f"The trained policy is no better than the best tuned rule, {rules[0]}: "
                 f"the difference in score is {margin}."
             )
+            # Training may well have started from one, which beat the rules already.
+            for rival in [k for k in self.contenders if k not in (*rules, TRAINED)][:1]:
+                wins, margin = self._lead(TRAINED, rival)
+                standing += f" It {'beats' if wins else 'is no better than'} {rival}: {margin}."
+            return standing
         if level := [label for label in others if not self._lead(best, label)[0]]:
             return (
                 f"No clear winner: {best} scores highest, but cannot be told apart from "
@@ -179,6 +222,11 @@ class Comparison:
         untuned = [label for label, run in runs.items() if run.tunable and not run.tuned]
         if untuned and len(runs) > 1 and not self.tune:
             caveats.append("No parameters were tuned, and tuning can change the order. Use --tune.")
+        if edges := [f"{label}:{name}" for label, run in runs.items() for name in run.at_edge]:
+            caveats.append(
+                f"Tuning ended at the edge of a range for {', '.join(edges)}. A value beyond it "
+                "may be better: give one, as in POLICY:NAME=VALUE."
+            )
         if names := ", ".join(self.oracles):
             caveats.append(f"Oracles know what no base station does, and rank last: {names}.")
         if broken := "; ".join(f"{label} misses {how}" for label, how in self.breaches.items()):
@@ -228,7 +276,7 @@ class Comparison:
         headline = [name for name, metric in self.metrics.items() if metric.headline]
         rows = self.summary.loc[self.ranking, headline].rename(index=self.shown_as)
         formats = {name: f"{{:{self.metrics[name].format}}}".format for name in headline}
-        table = rows.to_string(formatters=formats, na_rep="–")
+        table = rows.to_string(formatters=formats, na_rep="–", index_names=False)
         advice = [self.advice.verdict, *self.advice.notes] if self.advice else []
         return "\n".join([table, self.verdict, *self.caveats, *advice])
 

@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import SymmetricalLogLocator
 
-from ranlab.core.plotting import MUTED, Look, key, panels, percent
+from ranlab.core.plotting import MUTED, Look, key, panels, percent, point_with_intervals
 from ranlab.core.problem import Plot
 from ranlab.problems.scheduling.metrics import METRICS
 
@@ -40,11 +41,8 @@ def _plot(points: pd.DataFrame, x: str, y: str, title: str, policies: Mapping[st
         legend[f"{rule}, by weight"] = key(linestyle=dashes, **_SWEEP_LINE)
     figure, (ax,) = panels([""], legend, height_in=3.3)
     for label, row in points[::-1].iterrows():
-        look = policies[label]
-        across, up = row[[f"{x}_low", f"{x}_high"]], row[[f"{y}_low", f"{y}_high"]]
-        cross = [*across, math.nan, row[x], row[x]], [row[y], row[y], math.nan, *up]
-        ax.plot(*cross, color=look.colour, linewidth=0.9, alpha=0.7)
-        ax.plot(row[x], row[y], markersize=6, zorder=3, **look.point)
+        across, up = (row[[name, f"{name}_low", f"{name}_high"]] for name in (x, y))
+        point_with_intervals(ax, across, up, policies[label], markersize=6)
     for labels, dashes in sweeps:
         _join(ax, points.loc[labels, [x, y]].sort_values(y), dashes)
     ax.set(xlabel=METRICS[x].label, ylabel=METRICS[y].label)
@@ -85,6 +83,8 @@ def _miss_axis(ax: Axes, rates: pd.Series, highest: float) -> None:
         decade = 10.0 ** math.floor(math.log10(least))
         ax.set_xscale("symlog", linthresh=decade, linscale=0.4)
         ax.set_xlim(-0.2 * decade if rates.min() == 0 else least / 2, 1.3 * highest)
+        steps = (1,) if highest > 1e4 * decade else (1, 2, 5)
+        ax.xaxis.set_major_locator(SymmetricalLogLocator(None, steps, linthresh=decade, base=10))
         ax.set_xlabel(f"{ax.get_xlabel()} (log scale)")
     else:
         right = highest or 0.01
