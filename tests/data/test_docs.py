@@ -2,7 +2,7 @@ import re
 
 from manual import page
 
-from ranlab.core import tensor_file
+from ranlab.core import schema, tensor_file
 from ranlab.data import area, gains, table
 from ranlab.experiment import scenarios
 from ranlab.experiment.sweep import file as sweep
@@ -15,6 +15,7 @@ def test_the_stated_limits_are_the_codes():
         ("Table", table.MAX_LINES, "lines"),
         ("Table", table.MAX_COLUMNS, "columns"),
         ("Table", table.HEADER_WITHIN_LINES, "lines"),
+        ("A trace's `path`", schema.MAX_FILES, "files"),
         ("Site list", area.MAX_CELLS, "cells"),
         ("Site list", area.MAX_WIDTH_M, "metres"),
         ("Gain file", gains.MAX_GAINS, "gains"),

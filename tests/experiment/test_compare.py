@@ -61,7 +61,7 @@ def test_paths_start_from_the_file_or_in_overrides_from_the_working_folder(tmp_p
         'traffic = { model = "trace", path = "b.csv" }'
     )
     [user] = load_case(tmp_path / "cell.toml", {"users.u.traffic.path": "c.csv"}).scenario.users
-    assert (user.channel.path, user.traffic.path) == (tmp_path / "a.csv", Path.cwd() / "c.csv")
+    assert user.channel.path + user.traffic.path == (tmp_path / "a.csv", Path.cwd() / "c.csv")
 
 
 def test_a_rule_may_have_types_that_exist_only_for_a_type_checker(tmp_path):

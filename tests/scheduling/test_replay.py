@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from scheduling.harness import arrivals, faded, mean_snr_db, run, scenario, user
 
+from ranlab.core.errors import InputError
 from ranlab.core.seeds import Split
+from ranlab.experiment.provenance import describe_inputs
 from ranlab.problems.scheduling.problem import SCHEDULING
+from ranlab.radio.link import snr_db_of_cqi
 
 SLOTS = range(1000)
 
@@ -112,6 +115,40 @@ def test_groups_keep_their_own_traffic_traces_and_scales(trace):
     burst = arrivals(scenario(*(user(traffic=traffic) for traffic in groups)), 1000)
     assert (burst.packets.sum(0) == np.c_[[100, 4000, 100]]).all()
     assert (burst.bits.sum(0) / 8 == np.c_[[10_000, 28_000, 25_000]]).all()
+
+
+def together(*traces):
+    return {"model": "trace", "path": [trace["path"] for trace in traces]}
+
+
+def test_each_of_several_channel_files_is_split_and_keeps_its_own_quantity(trace):
+    time_s = np.arange(100)
+    first = trace("snr_db", time_s, np.where(time_s < 70, 1, 2))
+    second = trace("cqi", time_s / 4, np.where(time_s < 70, 9, 12))
+    cell = scenario(user(together(first, second)))
+    for split, snr_db, cqi in (Split.TRAINING, 1, 9.0), (Split.EVALUATION, 2, 12.0):
+        found = np.unique(mean_snr_db(cell, split=split).round(3))
+        np.testing.assert_allclose(found, [snr_db, snr_db_of_cqi(np.array(cqi), 1)], atol=1e-2)
+
+
+def test_each_of_several_traffic_files_is_split(trace):
+    index = np.arange(1000)
+    files = [trace("size_bytes", index / 100, size + (index >= 700)) for size in (10, 20)]
+    cell = scenario(user(traffic=together(*files)))
+    found = np.concatenate(sizes_per_user(arrivals(cell, 1000, Split.EVALUATION)))
+    assert set(found) == {11, 21}
+
+
+def test_a_file_with_nothing_to_replay_is_named_and_left_out_but_a_broken_one_refused(trace):
+    good, broken = (trace("cqi", np.arange(9), cqi) for cqi in (7, 99))
+    blank, other = (trace("cqi", [0], 7) for _ in range(2))
+    inputs = describe_inputs(SCHEDULING.setup(scenario(user(together(good, blank))), None).inputs)
+    assert [file.path for file in inputs] == [str(good["path"]), str(blank["path"])]
+    assert inputs[1].notes[0].startswith("Left out: no two values of cqi")
+    with pytest.raises(InputError, match=rf"{blank['path'].name}: no two .* of the 2 files"):
+        SCHEDULING.setup(scenario(user(together(blank, other))), None)
+    with pytest.raises(InputError, match=broken["path"].name):
+        SCHEDULING.setup(scenario(user(together(good, broken))), None)
 
 
 @pytest.mark.parametrize("layers", [1, 2])

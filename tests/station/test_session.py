@@ -159,8 +159,8 @@ def test_a_recording_replays_what_the_station_reported(session, tmp_path):
     assert load_settings(tmp_path / "scenario.toml").class_of == {0x4601: 0, 0x4602: 1, 0x4603: 1}
     assert others.full_buffer and others.count == 2 and case.scenario.station
     notes = case.problem.setup(case.scenario, None).inputs
-    assert "The mean rate is 0.6 Mbit/s." in notes[call.traffic.path]
-    assert set(np.loadtxt(call.channel.path, delimiter=",", skiprows=1, usecols=2)) == {11}
+    assert "The mean rate is 0.6 Mbit/s." in notes[call.traffic.path[0]]
+    assert set(np.loadtxt(*call.channel.path, delimiter=",", skiprows=1, usecols=2)) == {11}
 
 
 def test_a_full_disk_ends_the_recording_at_a_whole_row_and_not_the_server(

@@ -1,5 +1,6 @@
 """What every scenario file is made of."""
 
+import glob
 import os
 from numbers import Real
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     GetCoreSchemaHandler,
+    PlainSerializer,
     Strict,
     ValidationInfo,
     model_validator,
@@ -20,6 +23,7 @@ from ranlab.core.errors import suggest
 
 EVERYONE = "all"
 """The group under which results cover every user."""
+MAX_FILES = 1_000
 
 
 class Table(BaseModel):
@@ -94,11 +98,45 @@ Span = tuple[float, float]
 """Drawn uniformly."""
 
 
-def _beside_scenario(path: Path, info: ValidationInfo) -> Path:
+def _as_typed(path: Path) -> str:
     if any(escape in str(path) for escape in "\b\t\n\f\r"):  # as in "data\new.csv"
         raise ValueError("a backslash starts an escape. Write paths with / or in 'single quotes'")
-    expanded = os.path.expanduser(path)  # noqa: PTH111  # Path's own raises on a name like ~a.csv.
-    return ((info.context or {}).get("folder", Path()) / expanded).resolve()
+    return os.path.expanduser(path)  # noqa: PTH111  # Path's own raises on a name like ~a.csv.
+
+
+def _folder(info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path())
+
+
+def _beside_scenario(path: Path, info: ValidationInfo) -> Path:
+    return (_folder(info) / _as_typed(path)).resolve()
+
+
+def _matches(pattern: Path, info: ValidationInfo) -> list[Path]:
+    """One that matches nothing stays as it is, since only a run needs the files to be there."""
+    itself, folder = _beside_scenario(pattern, info), _folder(info)
+    if os.path.isdir(itself):  # noqa: PTH112  # Path's own raises on a name that is too long.
+        raise ValueError(f"{pattern} is a folder. For its files, write '{pattern / '*.csv'}'")
+    if os.path.lexists(itself):  # A name such as drive[1].csv is no pattern.
+        return [itself]
+    # Unlike Path.glob, this takes absolute patterns, and passes over hidden files.
+    names = glob.glob(_as_typed(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+    found = [(folder / name).resolve() for name in sorted(names)]
+    return [path for path in found if not path.is_dir()] or [itself]
+
+
+def _every_match(patterns: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
+    files = tuple(dict.fromkeys(path for pattern in patterns for path in _matches(pattern, info)))
+    if not 1 <= len(files) <= MAX_FILES:
+        raise ValueError(f"must name from 1 to {MAX_FILES:,} files, not {len(files):,}")
+    return files
 
 
 FilePath = Annotated[Path, Strict(False), AfterValidator(_beside_scenario)]
+FilePaths = Annotated[
+    tuple[Annotated[Path, Strict(False)], ...],
+    BeforeValidator(lambda value: tuple(value) if isinstance(value, list | tuple) else (value,)),
+    AfterValidator(_every_match),
+    PlainSerializer(lambda files: files[0] if len(files) == 1 else list(files)),
+]
+"""A name, a glob pattern or a list of them. Once checked, it holds the files themselves."""

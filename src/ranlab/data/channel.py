@@ -9,7 +9,7 @@ import numpy as np
 
 from ranlab.data import rows
 from ranlab.data.columns import TIME_NAMES, numbers, times_s
-from ranlab.data.segments import Quantity, Segment, Trace
+from ranlab.data.segments import NoData, Quantity, Segment, Trace
 from ranlab.data.table import Column, Table, read_table
 
 SnrUnit = Literal["db", "linear"]
@@ -79,9 +79,10 @@ def read_channel_trace(
             since_s = instants_s[span] - instants_s[span.start]
             segments.append(Segment(since_s, _hold(means[span]), float(since_s[-1] + step_s), name))
     if not segments:
-        raise table.error(
-            f"no two values of {described} are close in time but apart. "
-            f"Use a longer trace, and check that {time.name} has kept all its digits."
+        raise NoData(
+            path,
+            f"no two values of {described} are close in time but apart.",
+            f"Use a longer trace, and check that {time.name} has kept all its digits.",
         )
 
     n_skipped = len(chosen) - n_merged - sum(len(segment.time_s) for segment in segments)
@@ -130,7 +131,8 @@ def _measurements(
         modes = rows.listing(rows.grouped(table, mode, np.ones(table.n_rows, dtype=bool)))
         cause = f" Its network modes are {modes}, and only LTE and 5G rows carry them."
     names = " or ".join(column.name for column in columns)
-    raise table.error(f"no channel data: no row has a value of {names}.{cause} Use another trace.")
+    reason = f"no channel data: no row has a value of {names}.{cause}"
+    raise NoData(table.path, reason, "Use another trace.")
 
 
 def _is_linear(

@@ -13,6 +13,17 @@ from ranlab.core.errors import InputError
 Quantity = Literal["cqi", "snr_db", "size_bytes"]
 
 
+class NoData(InputError):
+    """A sound file with nothing to replay. Among several files, it can be left out."""
+
+    def __init__(self, path: Path, reason: str, mend: str) -> None:
+        super().__init__(path, reason, mend)
+        self.path, self.reason, self.mend = path, reason, mend
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason} {self.mend}"
+
+
 @dataclass(frozen=True)
 class Segment:
     """An unbroken stretch of one user's data."""
@@ -43,10 +54,8 @@ class Trace:
             by_user[segment.user].append(segment)
         kept = tuple(piece for own in by_user.values() for piece in _between(own, start, stop))
         if not kept:
-            raise InputError(
-                f"{self.path}: no sample lies between {start:.0%} and {stop:.0%} of its time. "
-                "Use a longer trace."
-            )
+            reason = f"no sample lies between {start:.0%} and {stop:.0%} of its time."
+            raise NoData(self.path, reason, "Use a longer trace.")
         return replace(self, segments=kept)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ranlab.data import rows
 from ranlab.data.columns import TIME_NAMES, numbers, refuse, times_s
-from ranlab.data.segments import Segment, Trace
+from ranlab.data.segments import NoData, Segment, Trace
 from ranlab.data.table import Column, Table, read_table
 
 MAX_IDLE_S = 600.0  # a longer silence is a break in the recording, not the user's behaviour
@@ -49,9 +49,10 @@ def read_traffic_trace(path: Path, *, source: str | None = None) -> Trace:
             duration_s = _duration_s(since_s, after_s[run[-1]])
             segments.append(Segment(since_s, size_bytes[run], duration_s, name))
     if not segments:
-        raise table.error(
-            f"no two packets have a size and different times within {MAX_IDLE_S:g} s. "
-            f"Use a longer trace, and check the columns {time.name} and {size.name}."
+        raise NoData(
+            path,
+            f"no two packets have a size and different times within {MAX_IDLE_S:g} s.",
+            f"Use a longer trace, and check the columns {time.name} and {size.name}.",
         )
 
     n_skipped = sent.sum() - sum(len(segment.time_s) for segment in segments)

@@ -152,29 +152,36 @@ def describe_error(error: ErrorDetails, content: Any) -> str:
 
 
 def _override(content: Any, key: str, value: Any) -> None:
-    """A list's entry is chosen by its name or its index. `None` unsets a key."""
+    """A list's entry is chosen by its name or its index, and all by `*`. `None` unsets a key."""
     *parents, last = key.split(".")
+    tables = [content]
     for step in parents:
-        content = _child(content, step, key)
-    if not isinstance(content, dict):
-        mend = f"Name a key of one entry, as in {key}.KEY." if isinstance(content, list) else ""
-        table = ".".join(parents)
-        raise InputError(f"Cannot set {key}: '{table}' is not a table with keys. {mend}".strip())
-    if value is None and last in content:
-        del content[last]
-    else:
-        content[last] = (
-            value.tolist() if isinstance(value, np.generic | np.ndarray) else deepcopy(value)
-        )
+        tables = [child for table in tables for child in _children(table, step, key)]
+    for table in tables:
+        if not isinstance(table, dict):
+            mend = f"Name a key of one entry, as in {key}.KEY." if isinstance(table, list) else ""
+            name = ".".join(parents)
+            raise InputError(f"Cannot set {key}: '{name}' is not a table with keys. {mend}".strip())
+    # A key that is set nowhere may be misspelt, so it is left for the schema to judge.
+    unsets = value is None and any(last in table for table in tables)
+    for table in tables:
+        if unsets:
+            table.pop(last, None)
+        else:
+            table[last] = (
+                value.tolist() if isinstance(value, np.generic | np.ndarray) else deepcopy(value)
+            )
 
 
-def _child(content: Any, step: str, key: str) -> Any:
+def _children(content: Any, step: str, key: str) -> list[Any]:
     if isinstance(content, dict):
-        return content.setdefault(step, {})
+        return [content.setdefault(step, {})]
     if not isinstance(content, list) or not all(isinstance(entry, dict) for entry in content):
         raise InputError(f"Cannot set {key}: there is no table before '{step}'.")
+    if step == "*":
+        return content
     by_name = {entry.get("name", str(index)): entry for index, entry in enumerate(content)}
     by_index = {str(index): entry for index, entry in enumerate(content)}
     if step not in by_name | by_index:
         raise InputError(f"Cannot set {key}: there is no '{step}'. {suggest(step, by_name)}")
-    return (by_index | by_name)[step]
+    return [(by_index | by_name)[step]]

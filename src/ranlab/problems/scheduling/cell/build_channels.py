@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ranlab.core.arrays import real
-from ranlab.data.traces import Segment
+from ranlab.data.traces import Segment, Trace
 from ranlab.problems.scheduling.cell.channels import (
     Channels,
     MeanSnr,
@@ -86,12 +86,12 @@ def _replay(
     cell: CellTable, table: TraceChannel, shelf: TraceShelf, recorder: Recorder
 ) -> ReplayedSnr:
     """Resample the trace on an even grid, so that a slot's value is found without a search."""
-    quantity, segments = shelf.channel(table)
-    steps_s = np.concatenate([np.diff(s.time_s, append=s.duration_s) for s in segments])
-    finest_s = max(cell.slot_ms / 1000, steps_s.sum() / _MOST_SAMPLES)
-    step_s = max(np.quantile(steps_s, 0.25, method="lower"), finest_s)
+    traces = shelf.channel(table)
+    segments = [segment for trace in traces for segment in trace.segments]
+    finest_s = max(cell.slot_ms / 1000, sum(s.duration_s for s in segments) / _MOST_SAMPLES)
+    step_s = max(min(map(_short_step_s, traces)), finest_s)
 
-    def resampled(segment: Segment) -> np.ndarray:
+    def resampled(segment: Segment, quantity: str) -> np.ndarray:
         snr_db = segment.values
         if quantity == "cqi":  # A CQI describes one layer, so the layers' loss is already in it.
             snr_db = link.snr_db_of_cqi(snr_db, table.cqi_table) + _layer_loss_db(cell)
@@ -100,5 +100,11 @@ def _replay(
 
     index, start_s = spread_windows(segments, shelf.episode_s)
     start, offset = np.divmod(start_s / step_s, 1)
-    recording = recorder.add([resampled(segment) for segment in segments], index, start, offset)
+    samples = [resampled(s, trace.quantity) for trace in traces for s in trace.segments]
+    recording = recorder.add(samples, index, start, offset)
     return ReplayedSnr(recording, float(cell.slot_ms / 1000 / step_s))
+
+
+def _short_step_s(trace: Trace) -> float:
+    steps_s = np.concatenate([np.diff(s.time_s, append=s.duration_s) for s in trace.segments])
+    return float(np.quantile(steps_s, 0.25, method="lower"))

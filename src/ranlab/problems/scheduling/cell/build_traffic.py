@@ -1,6 +1,7 @@
 """From each group's `traffic` table to its source, and to the room that its queue needs."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 from scipy.special import pdtrik
@@ -93,12 +94,12 @@ def _replay(
     shelf: TraceShelf,
     recorder: Recorder,
 ) -> tuple[Source, int]:
-    segments = shelf.traffic(table)
-    index, start_s = spread_windows(segments, shelf.episode_s)
+    segments = [(trace.path, s) for trace in shelf.traffic(table) for s in trace.segments]
+    index, start_s = spread_windows([segment for _, segment in segments], shelf.episode_s)
     start, wait = np.zeros((2, len(index)))
     samples, most = [], 0
-    for number, segment in enumerate(segments):
-        busy, packets, bits = _busy_slots(table, segment, slots_per_s)
+    for number, (path, segment) in enumerate(segments):
+        busy, packets, bits = _busy_slots(path, segment, table.scale, slots_per_s)
         # After its end a segment starts again, so each search runs over two laps.
         lap = max(round(segment.duration_s * slots_per_s), busy[-1] + 1)
         laps = np.concatenate([busy, busy + lap])
@@ -115,15 +116,15 @@ def _replay(
 
 
 def _busy_slots(
-    table: tables.TraceTraffic, segment: Segment, slots_per_s: float
+    path: Path, segment: Segment, scale: float, slots_per_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The slots in which anything arrives, with their packets and bits."""
     slots = np.floor(segment.time_s * slots_per_s + 1e-6).astype(np.int64)
     busy, first, packets = np.unique(slots, return_index=True, return_counts=True)
-    size_bytes = np.add.reduceat(np.maximum(np.round(segment.values * table.scale), 1), first)
+    size_bytes = np.add.reduceat(np.maximum(np.round(segment.values * scale), 1), first)
     if size_bytes.max() > tables.MAX_PACKET_BYTES:
         raise InputError(
-            f"{table.path}: {size_bytes.max():,.0f} bytes arrive in one slot, and the limit is "
+            f"{path}: {size_bytes.max():,.0f} bytes arrive in one slot, and the limit is "
             f"{tables.MAX_PACKET_BYTES:,}. Check that sizes are in bytes and times in seconds."
         )
     return busy, packets, 8 * size_bytes

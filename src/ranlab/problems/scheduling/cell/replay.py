@@ -13,8 +13,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from ranlab.core.arrays import real, whole
+from ranlab.core.errors import InputError
 from ranlab.core.noise import Noise
-from ranlab.data.traces import Segment, Trace, read_channel_trace, read_traffic_trace
+from ranlab.data.traces import NoData, Segment, Trace, read_channel_trace, read_traffic_trace
 from ranlab.problems.scheduling.schema.channel import TraceChannel
 from ranlab.problems.scheduling.schema.traffic import TraceTraffic
 
@@ -83,28 +84,45 @@ class TraceShelf:
     episode_s: float
     share: tuple[float, float]
     notes: dict[Path, list[str]] = field(default_factory=dict)
-    _read: dict[tuple[Any, ...], Trace] = field(default_factory=dict)
+    _read: dict[tuple[Any, ...], Trace | NoData] = field(default_factory=dict)
 
-    def channel(self, table: TraceChannel) -> tuple[str, Sequence[Segment]]:
+    def channel(self, table: TraceChannel) -> list[Trace]:
         user = None if table.user is None else str(table.user)
         choice = {"user": user, "snr_unit": table.snr_unit}
-        trace = self._take(read_channel_trace, table.path, "played back and forth", **choice)
-        return trace.quantity, trace.segments
+        return self._usable(read_channel_trace, table.path, "played back and forth", **choice)
 
-    def traffic(self, table: TraceTraffic) -> Sequence[Segment]:
-        return self._take(read_traffic_trace, table.path, "looped", source=table.source).segments
+    def traffic(self, table: TraceTraffic) -> list[Trace]:
+        return self._usable(read_traffic_trace, table.path, "looped", source=table.source)
 
-    def _take(self, read: Callable[..., Trace], path: Path, repeated: str, **choice: Any) -> Trace:
+    def _usable(
+        self, read: Callable[..., Trace], paths: Sequence[Path], repeated: str, **choice: Any
+    ) -> list[Trace]:
+        """A pattern cannot pass over a file with nothing to replay, so that alone is no error."""
+        found = [self._take(read, path, repeated, **choice) for path in paths]
+        if traces := [each for each in found if isinstance(each, Trace)]:
+            return traces
+        others = f" Nor does any other of the {len(paths):,} files hold anything usable."
+        raise InputError(f"{found[0]}{others if len(paths) > 1 else ''}")
+
+    def _take(
+        self, read: Callable[..., Trace], path: Path, repeated: str, **choice: Any
+    ) -> Trace | NoData:
         key = (read, path, *choice.values())
         if key not in self._read:
-            trace = read(path, **choice)
-            part = trace if self.share == (0, 1) else trace.part(*self.share)
-            self._read[key], notes = self._long_enough(part, repeated)
-            if part is not trace:
-                notes.insert(
-                    0, "Drew windows from {:.0%} to {:.0%} of its time.".format(*self.share)
-                )
-            self.notes.setdefault(path, []).extend([*trace.notes, *notes])
+            notes = self.notes.setdefault(path, [])
+            try:
+                trace = read(path, **choice)
+                notes += trace.notes
+                if self.share != (0, 1):
+                    trace = trace.part(*self.share)
+                    notes.append(
+                        "Drew windows from {:.0%} to {:.0%} of its time.".format(*self.share)
+                    )
+                self._read[key], on_length = self._long_enough(trace, repeated)
+                notes += on_length
+            except NoData as error:
+                self._read[key] = error.with_traceback(None)  # Its frames hold the whole table.
+                notes.append(f"Left out: {error.reason}")
         return self._read[key]
 
     def _long_enough(self, trace: Trace, repeated: str) -> tuple[Trace, list[str]]:

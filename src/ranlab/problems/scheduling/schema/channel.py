@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ranlab.core.schema import Between, FilePath, Span, Table
+from ranlab.core.schema import Between, FilePaths, Span, Table
 from ranlab.radio.propagation import ENVIRONMENTS, Environment
 
 
@@ -70,8 +70,8 @@ class PathLossChannel(_Channel):
 class TraceChannel(_Channel):
     model: Literal["trace"]
     """The mean follows a file of CQI or SNR over time."""
-    path: FilePath
-    """Relative to this file."""
+    path: FilePaths
+    """A file, a pattern such as "logs/*.csv", or a list of them. Relative to this file."""
     user: str | int | None = None
     """One user of a file that holds several. Unset: all of them."""
     snr_unit: Literal["db", "linear"] | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ranlab.core.schema import Between, FilePath, Span, Table
+from ranlab.core.schema import Between, FilePaths, Span, Table
 
 MAX_PACKET_BYTES = 50_000_000
 
@@ -84,8 +84,8 @@ class XrTraffic(Table):
 class TraceTraffic(Table):
     model: Literal["trace"]
     """Packets or frames follow a file of sizes over time."""
-    path: FilePath
-    """Relative to this file."""
+    path: FilePaths
+    """A file, a pattern such as "logs/*.csv", or a list of them. Relative to this file."""
     source: str | None = None
     """In a packet capture, the address whose packets are the downlink."""
     scale: Annotated[float, Field(gt=0, le=1000)] = 1
