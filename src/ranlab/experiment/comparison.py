@@ -179,7 +179,7 @@ class Comparison:
         if CURVE in self.tables and TRAINED in self.breaches:
             return f"The trained policy breaks a constraint. Of those that keep all, {best} leads."
         if not others:
-            return f"{best} scores {self.summary.loc[best, 'score']:.4f}."
+            return f"The {best} policy has a score of {self.summary.loc[best, 'score']:.4f}."
         if math.isnan(self.summary.loc[best, "score_low"]):
             return f"{best} scores highest, but one episode allows no interval, and so no claim."
         rules = [label for label in self.contenders if not self.policies[label].learned]
