@@ -216,6 +216,19 @@ def test_a_model_that_acts_otherwise_is_not_written(out, monkeypatch):
     assert out.read_text() == "the old one" and list(out.parent.iterdir()) == [out]
 
 
+def test_the_sample_is_a_busy_step_that_the_model_repeats(out):
+    file = out.with_suffix(".npz")
+    line = ["export", "pf", "--out", str(out), "--sample", str(file), "--json"]
+    told = json.loads(CliRunner().invoke(app, line, catch_exceptions=False).stdout)
+    with np.load(told["sample"]) as sample:
+        assert list(sample) == [*told["inputs"], *told["outputs"]]
+        for name, found in zip(told["outputs"], run(out, **sample), strict=True):
+            np.testing.assert_array_equal(found, sample[name], strict=True)
+        assert len(set(sample["best_user"]) - {-1}) > 1
+    with pytest.raises(ranlab.InputError, match=r"model\.npz exists"):
+        ranlab.export("pf", out.with_name("other.onnx"), sample=file)
+
+
 def test_a_file_is_replaced_only_when_asked(out):
     out.write_text("the old one")
     with pytest.raises(ranlab.InputError, match="add --overwrite"):

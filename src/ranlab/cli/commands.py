@@ -238,7 +238,11 @@ def export(
         typer.Option(metavar="S", help="The kind of network to export for, and to check on."),
     ] = None,
     settings: Settings = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    sample: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.npz", help="Also write one step's inputs and outputs."),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the files.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write a policy as one ONNX model, and check that it acts as the policy does."""
@@ -251,9 +255,10 @@ def export(
             problem=problem,
             scenario=scenario,
             overrides=_overrides(settings),
+            sample=sample,
             overwrite=overwrite,
         )
-    print_export(result, out, as_json)
+    print_export(result, out, as_json, sample)
 
 
 @app.command()

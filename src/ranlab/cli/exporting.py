@@ -11,9 +11,14 @@ if TYPE_CHECKING:
     from ranlab.interop.onnx_export.checked import Export
 
 
-def print_export(result: "Export", file: Path, as_json: bool) -> None:
+def print_export(result: "Export", file: Path, as_json: bool, sample: Path | None = None) -> None:
     if as_json:
-        print(json.dumps(asdict(result) | {"file": str(file)}, allow_nan=False))
+        print(
+            json.dumps(
+                asdict(result) | {"file": str(file), "sample": sample and str(sample)},
+                allow_nan=False,
+            )
+        )
         return
     for title, ports in (("Inputs", result.inputs), ("Outputs", result.outputs)):
         print_list(title, {name: _line(port) for name, port in ports.items()})
@@ -24,6 +29,8 @@ def print_export(result: "Export", file: Path, as_json: bool) -> None:
     ties = f", apart from {found.ties} with a near tie" if found.ties else ""
     print(f"It acts as the policy does on {found.observations} steps of {result.scenario}{ties}.")
     print(f"Model for {result.problem}: {file}")
+    if sample:
+        print(f"Inputs of one step, and the outputs to expect: {sample}")
 
 
 def _line(port: dict[str, Any]) -> str:

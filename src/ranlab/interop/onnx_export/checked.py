@@ -2,9 +2,10 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from jaxtyping import Array
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
@@ -13,7 +14,7 @@ from ranlab.core.policy import Policy
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.core.simulator import Simulator
 from ranlab.experiment.scenarios import Case
-from ranlab.interop.onnx_export.agreement import Agreement, Referee, first_view
+from ranlab.interop.onnx_export.agreement import Agreement, Answers, Referee, first_view
 from ranlab.interop.onnx_export.graph import Unsupported
 from ranlab.interop.onnx_export.model import build
 from ranlab.interop.onnx_export.tracing import trace
@@ -40,6 +41,8 @@ class Export:
     fixed: dict[str, int]
     """The axes that the policy's code or weights do not leave free, with their sizes."""
     agreement: Agreement
+    sample: Answers = field(repr=False, compare=False)
+    """By name, every input of one simulated step, and the outputs that the model gives for it."""
 
 
 def checked_model(
@@ -60,7 +63,7 @@ def checked_model(
     try:
         model = build(program, interface, about | {"parameters": json.dumps(parameters)})
         referee = Referee(content := model.SerializeToString(), seated, interface)
-        _check(referee, simulator, keys, steps)
+        sample = _check(referee, simulator, keys, steps)
     except Unsupported as error:
         raise InputError(f"it uses {error}, which ranlab cannot convert. {mend}") from error
     except _RUNTIME_ERRORS as error:
@@ -68,16 +71,26 @@ def checked_model(
     tables = {entry.key: entry.value for entry in model.metadata_props}
     inputs, outputs = (json.loads(tables[name]) for name in ("inputs", "outputs"))
     return content, Export(
-        about["problem"], case.name, inputs, outputs, program.fixed, referee.agreement
+        about["problem"], case.name, inputs, outputs, program.fixed, referee.agreement, sample
     )
 
 
-def _check(referee: Referee, simulator: Simulator, keys: Array, steps: int) -> None:
-    found = referee.agreement
+def _check(referee: Referee, simulator: Simulator, keys: Array, steps: int) -> Answers:
+    """Returns the step with the most varied outputs, since an idle one would test little.
+
+    It is never a tie, which another runtime might break the other way.
+    """
+    found, sample, most, ties = referee.agreement, {}, -1, 0
     for key in keys:
-        for _ in referee.play(simulator, key, steps):
+        for inputs, outputs in referee.play(simulator, key, steps):
             if found.differences or found.ties > _MOST_TIES * steps * len(keys):
                 raise InputError(
                     f"the model acted otherwise in step {found.observations} of the check, so it "
                     "was not written. Look in the policy for NaN, or a choice made by rounding."
                 )
+            # A product, so that an output with few values counts as much as one with many.
+            variety = math.prod(np.unique(values).size for values in outputs.values())
+            if found.ties == ties and variety >= most:
+                sample, most = inputs | outputs, variety
+            ties = found.ties
+    return sample

@@ -1,8 +1,11 @@
 """`ranlab.export`: from what the user names to a checked ONNX file."""
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ranlab.core.errors import InputError, suggest
 from ranlab.core.extras import require
@@ -27,6 +30,7 @@ def export(
     problem: str | None = None,
     scenario: ScenarioLike | None = None,
     overrides: Mapping[str, Any] | None = None,
+    sample: str | Path | None = None,
     overwrite: bool = False,
 ) -> "Export":
     """Write a policy as one ONNX model, after checking that the model acts as the policy does.
@@ -38,11 +42,14 @@ def export(
         scenario: The kind of network to export for, and to check on. By default, the one that a
             trained policy has beside it, or else the problem's usual one.
         overrides: Changes to the scenario, by dotted keys.
+        sample: Also write the result's `sample` to this file, ending in `.npz`.
+        overwrite: Let either file replace an existing one.
     """
     require("export", "Exporting", "onnx", "onnxruntime")
     from ranlab.interop.onnx_export.checked import checked_model
 
-    _check_place(out := Path(out), overwrite)
+    places = {".onnx": Path(out)} | ({} if sample is None else {".npz": Path(sample)})
+    _check_places(places, overwrite)
     use_compile_cache()
     case = _case(policy, problem, scenario, overrides)
     [(label, entrant)] = (entrants := resolve(case.problem, [policy])).items()
@@ -52,17 +59,21 @@ def export(
         content, result = checked_model(case, simulator, entrant.policy, Path(label).name)
     except InputError as error:
         raise InputError(f"Cannot export {label}: {error}") from error
-    _check_place(out, overwrite)
-    write_atomically(out, content)
+    _check_places(places, overwrite)
+    write_atomically(Path(out), content)
+    if sample is not None:
+        np.savez(arrays := io.BytesIO(), **result.sample)  # type: ignore[arg-type]
+        write_atomically(Path(sample), arrays.getvalue())
     return result
 
 
-def _check_place(out: Path, overwrite: bool) -> None:
-    if out.is_dir() or out.suffix != ".onnx":
-        raise InputError(f"Cannot write to {out}. Name a file that ends in .onnx.")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists. Choose another name, or add --overwrite.")
-    check_can_write(out.parent)
+def _check_places(by_ending: Mapping[str, Path], overwrite: bool) -> None:
+    for ending, out in by_ending.items():
+        if out.is_dir() or out.suffix != ending:
+            raise InputError(f"Cannot write to {out}. Name a file that ends in {ending}.")
+        if out.exists() and not overwrite:
+            raise InputError(f"{out} exists. Choose another name, or add --overwrite.")
+        check_can_write(out.parent)
 
 
 def _case(
