@@ -286,6 +286,7 @@ def test_capacity_ends_at_the_first_value_that_misses(sign, side, tmp_path):
         "never": [1, 1, 1, 1],
         "always": [9, 9, 9, 9],
         "crashed": [9, np.nan, 9, 1],
+        "nearly": [9, 9, 9, 4.9],
     }
     noise = np.tile([-1, 1], 8)
     scores = {k: sign * (np.reshape(row, (-1, 1, 1)) + noise) for k, row in means.items()}
@@ -298,11 +299,18 @@ def test_capacity_ends_at_the_first_value_that_misses(sign, side, tmp_path):
         "never": [0, 0, 0, False],
         "always": [4, 4, 4, True],
         "crashed": [1, 1, 1, True],
+        "nearly": [3, 3, 4, False],
     }
+    assert result.capacity.query("is_high_open")["policy"].tolist() == [
+        "always",
+        "crashed",
+        "nearly",
+    ]
     if sign > 0:
         replace(result, text="</pre>").save(tmp_path)
         page = (tmp_path / "report.html").read_text(encoding="utf-8")
-        assert "4 or more" in page and "1 to 3" in page and page.count("</pre>") == 1
+        assert ">4 or more<" in page and ">1 to 3<" in page and page.count("</pre>") == 1
+        assert ">3 to 4 or more<" in page and ">fails already at the smallest value (1.0" in page
 
 
 @pytest.mark.parametrize(

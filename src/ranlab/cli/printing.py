@@ -100,11 +100,12 @@ def print_sweep(result: "Sweep", folder: Path, as_json: bool) -> None:
             table.add_row(*(str(row[key]) for key in (*names, "policy")), *numbers)
         console.print(table, "")
     if (question := result.file.capacity) and result.capacity is not None:
-        console.print(f"{capacity_title(question, result.problem.metrics[question.metric])}:")
+        judged = result.problem.metrics[question.metric]
+        console.print(f"{capacity_title(question, judged)}:")
         keys = [*(key for key in names if key != question.setting), "policy"]
         table = keyed_table(keys, "Capacity", "Range")
         for row in result.capacity.to_dict("records"):
-            table.add_row(*(str(row[key]) for key in keys), *capacity_text(row))
+            table.add_row(*(str(row[key]) for key in keys), *capacity_text(row, question, judged))
         console.print(table, "")
     console.print(result.verdict, style="bold")
     for line in (*result.caveats, *result.troubles):

@@ -16,30 +16,30 @@ def capacities(
     """The largest value of the grid up to which every value meets the target, or NaN if none.
 
     `capacity` judges by the mean, `low` by the worse end of its interval and `high` by the better.
-    `is_open` says that the next value has no result, so that the capacity may be higher.
+    `is_open` says that the next value has no result, so that the capacity may be higher, and
+    `is_high_open` says the same of `high`. `at_smallest` is the mean at the smallest value.
     """
     by = [*(name for name in point if name != question.setting), "policy"]
     chosen = summary[(summary["metric"] == question.metric) & (summary["group"] == question.group)]
     tried = runs.assign(done=runs["status"] == "done")
     tried = tried.groupby([*point, "policy"], sort=False, as_index=False)["done"].any()
-    sign = 1 if question.at_most is None else -1
-    worse, better = ("low", "high")[::sign]
+    worse, better = ("low", "high") if question.at_most is None else ("high", "low")
     answers: list[dict[str, Any]] = []
     for names, rows in tried.merge(chosen, how="left").groupby(by, sort=False):
         # A finished run without the metric, such as one with no users, says nothing either way.
         rows = rows[rows["mean"].notna() | ~rows["done"]].sort_values(question.setting)
-        answer = dict(zip(by, names, strict=True))
+        answer, is_open = dict(zip(by, names, strict=True)), {}
         for name, end in (("capacity", "mean"), ("low", worse), ("high", better)):
-            meets = (sign * rows[end] >= sign * question.target) & rows["breach"].isna()
+            meets = _meets(question, rows[end]) & rows["breach"].isna()
             count = int(meets.cummin().sum())
             answer[name] = rows[question.setting].iloc[count - 1] if count else math.nan
-            if name == "capacity":
-                is_open = count == len(rows) or not rows["done"].iloc[count]
-        answers.append(answer | {"is_open": is_open})
+            is_open[name] = count == len(rows) or not rows["done"].iloc[count]
+        answer |= {"is_open": is_open["capacity"], "is_high_open": is_open["high"]}
+        answers.append(answer | {"at_smallest": next(iter(rows["mean"]), math.nan)})
     return pd.DataFrame(answers)
 
 
-def capacity_text(row: Any) -> tuple[str, str]:
+def capacity_text(row: Any, question: CapacityTable, metric: Metric) -> tuple[str, str]:
     """A row's capacity, and the range that its intervals allow."""
 
     def text(value: float) -> str:
@@ -49,7 +49,16 @@ def capacity_text(row: Any) -> tuple[str, str]:
         return "–", ""
     low, high = text(row["low"]), text(row["high"])
     value = text(row["capacity"]) + " or more" * row["is_open"]
-    return value, "" if low == high else f"{low} to {high}"
+    span = "" if low == high else f"{low} to {high}" + " or more" * row["is_high_open"]
+    if not math.isnan(row["capacity"]):
+        return value, span
+    mean = row["at_smallest"]
+    why = "it breaks a constraint" if _meets(question, mean) else format(mean, metric.format)
+    return value, "; ".join(filter(None, (span, f"fails already at the smallest value ({why})")))
+
+
+def _meets(question: CapacityTable, values: Any) -> Any:
+    return values >= question.target if question.at_most is None else values <= question.target
 
 
 def capacity_title(question: CapacityTable, metric: Metric) -> str:

@@ -53,12 +53,15 @@ def write_report(result: Sweep, folder: Path) -> None:
 
 def _capacity(result: Sweep) -> Table:
     """A column for each combination of the other settings."""
-    if result.capacity is None:
+    if (question := result.file.capacity) is None or result.capacity is None:
         return {}
+    metric = result.problem.metrics[question.metric]
     by, columns = [key for key in result.point if key in result.capacity], {}
     for values, rows in result.capacity.groupby(by, sort=False):
         heading = Metric(describe_point(dict(zip(by, values, strict=True))), "", better=None)
-        cells = {row["policy"]: Cell(*capacity_text(row)) for _, row in rows.iterrows()}
+        cells = {
+            row["policy"]: Cell(*capacity_text(row, question, metric)) for _, row in rows.iterrows()
+        }
         columns[heading] = dict.fromkeys(result.runs["policy"], Cell()) | cells
     return columns
 
