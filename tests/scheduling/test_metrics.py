@@ -110,6 +110,13 @@ def test_the_window_holds_what_feedback_has_told_of_the_last_100_ms(played):
     np.testing.assert_allclose(played.view.loss_rate[600, 2], loss, rtol=1e-5)
 
 
+def test_a_users_mean_snr_is_the_stated_one_over_its_own_time():
+    users = user(steady(-7), stop_s=0.25), user(faded(22), start_s=0.75), user(start_s=5)
+    played = run(scenario(*users, noise_rise_db=3), alone=True)
+    found = played.tables["users"].groupby("user")["mean_snr_db"].mean()
+    np.testing.assert_allclose(found, [-7, 22, np.nan], rtol=1e-5)
+
+
 def test_a_late_joiner_is_rated_over_its_own_time():
     late, never = user(start_s=0.75), user(start_s=5)
     played = run(scenario(user(stop_s=0.25), late, never), alone=True)

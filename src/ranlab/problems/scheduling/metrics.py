@@ -171,6 +171,7 @@ class _Batch:
         delivered = sums["packets"] - sums["missed"]
         return {
             "active_s": sums["slots"] * self.scenario.cell.slot_ms / 1000,
+            "mean_snr_db": ratio(sums["snr_db"], sums["slots"]),
             "throughput_mbps": score.user_mbps(cell, self.tally),
             "offered_mbps": ratio(sums["arrived_bits"], packet_slots) * cell.mbps_per_bit,
             "packets": sums["packets"],

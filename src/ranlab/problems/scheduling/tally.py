@@ -15,7 +15,7 @@ from ranlab.problems.scheduling.objectives import OBJECTIVES, Flags
 
 SUMS = (
     "slots", "arrived_bits", "delivered_bits", "prbs", "blocks", "failed_blocks",
-    "packets", "missed", "decodable", "delay_slots",
+    "packets", "missed", "decodable", "delay_slots", "snr_db",
 )  # fmt: skip
 PUNCTURING_SUMS = ("held_rbgs", "punctured_rbgs")
 GRID_SLOTS = 50
@@ -66,6 +66,7 @@ class Tally(eqx.Module):
         first = outcome.blocks.attempts == 1
         terms: dict[str, Any] = {
             "slots": 1,
+            "snr_db": outcome.snr_db,
             "arrived_bits": outcome.arrived_bits,
             "delivered_bits": outcome.delivered_bits,
             "prbs": outcome.prbs,

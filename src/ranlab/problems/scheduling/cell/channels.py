@@ -127,6 +127,10 @@ class Channels(eqx.Module):
         faded = jnp.broadcast_to(self.faded, snr_db.shape)
         return Snapshot(jnp.exp(snr_db * (np.log(10) / 10)), faded, *tracks.at(slot))
 
+    def stated_db(self, now: Snapshot, noise_rise: Array) -> Float[Array, "users episodes"]:
+        """The models' own means again. Were they kept, XLA would compute path losses twice."""
+        return 10 * jnp.log10(now.mean_snr * noise_rise) + self.layer_loss_db
+
     def snr_everywhere(self, now: Snapshot, rbgs: int) -> Float[Array, "users rbgs episodes"]:
         rbg = jnp.arange(rbgs)[:, None]
         gain = self.fading.gain(now.row[:, None], now.column[:, None] + rbg)

@@ -148,6 +148,7 @@ def end_slot(
         view=slot.view,
         scored_slot=state.slot - cell.warmup_slots,
         scored=state.visits.active & (state.slot >= cell.warmup_slots),
+        snr_db=cell.channels.stated_db(channel, state.noise_rise),
         arrived_bits=slot.arrived_bits,
         delivered_bits=delivered_bits,
         dropped_bits=slot.dropped_bits + lost_bits + expired_bits,

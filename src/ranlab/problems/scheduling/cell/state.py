@@ -72,6 +72,8 @@ class Outcome(eqx.Module):
     """Negative during the warm-up."""
     scored: Bool[Array, "users episodes"]
     """Present, and past the warm-up."""
+    snr_db: Float[Array, "users episodes"]
+    """The slow mean, as a scenario states it: before fading, interference and layers."""
     arrived_bits: Int[Array, "users episodes"]
     delivered_bits: Int[Array, "users episodes"]
     dropped_bits: Int[Array, "users episodes"]

@@ -133,7 +133,7 @@ class SchedulingScenario(Scenario):
             if not group.full_buffer
         )
         grid = 44 * len(self.cell.rbg_prbs)  # 50 slots and 7 columns, once per 8 episodes
-        return 18 * users + 24 * (len(self.groups) + 1) + 5 * delay_bins + grid
+        return 19 * users + 24 * (len(self.groups) + 1) + 5 * delay_bins + grid
 
     @property
     def groups(self) -> list[UserGroup]:
