@@ -24,6 +24,7 @@ from ranlab.interop.station.session import Counts
 from ranlab.interop.station.settings import SettingsFile, load_settings, station_case
 from ranlab.interop.station.simulated import Asker, play
 from ranlab.interop.station.wire import WIRES
+from ranlab.problems.scheduling.problem import SCHEDULING
 
 pytestmark = pytest.mark.usefixtures("quick_compile")
 
@@ -54,21 +55,22 @@ def command(sockets, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("station", WIRES)
-def test_the_served_policy_gets_its_simulated_results_and_beats_the_rules(sockets, station):
-    overrides = {"duration_s": 0.2, "station": station}
-    session, stop = (
-        open_session("learned", load_settings("base-station", station)),
-        threading.Event(),
-    )
+def served_on(sockets, session, case):
+    stop = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         serving = pool.submit(serve, session, *sockets, stop)
         try:
-            case = station_case("base-station", station, overrides)
             served = play(case, *sockets, episodes=2, seed=0, patience_s=60)
         finally:
             stop.set()
-    counts = serving.result()
+    return served, serving.result()
+
+
+@pytest.mark.parametrize("station", WIRES)
+def test_the_served_policy_gets_its_simulated_results_and_beats_the_rules(sockets, station):
+    overrides = {"duration_s": 0.2, "station": station}
+    session = open_session("learned", load_settings("base-station", station))
+    served, counts = served_on(sockets, session, station_case("base-station", station, overrides))
     assert (counts.decisions, counts.restarts, counts.missed, counts.garbled) == (600, 1, 0, 0)
 
     policies = ["station-learned", "pf", "cheapest-first"]
@@ -82,6 +84,23 @@ def test_the_served_policy_gets_its_simulated_results_and_beats_the_rules(socket
         )
     for rule in policies[1:]:
         assert simulated.differences(rule).loc["station-learned", "score"].iloc[1] > 0
+
+
+def test_the_station_plays_only_the_held_out_part_of_a_trace(sockets, folder):
+    rows = "".join(f"{second},{20 if second < 70 else 5}\n" for second in range(100))
+    (drive := folder / "drive.csv").write_text(f"time_s,snr_db\n{rows}")
+    channel = {"model": "trace", "path": drive}
+    overrides = {"duration_s": 0.01, "warmup_s": 0, "users.*.channel": channel}
+    case = station_case("full-buffer", None, overrides)
+    served, _ = served_on(sockets, open_session("pf", load_settings("full-buffer")), case)
+    assert served.tables["users"]["mean_snr_db"].tolist() == pytest.approx([5] * 40, abs=1e-3)
+
+
+def test_a_policy_that_cannot_be_served_gets_the_pages_command_to_train_one():
+    with pytest.raises(ranlab.InputError, match="it reads loss_rate") as refusal:
+        open_session(SCHEDULING.policies()["learned"], load_settings("full-buffer"))
+    advised = str(refusal.value).split("`")[1].replace("YOUR", "cell")
+    assert snippets("serving", "sh")[0].startswith(advised)
 
 
 def test_the_command_outlasts_garbage_and_a_new_station(command, sockets, folder):

@@ -14,7 +14,7 @@ from ranlab.core.packing import Packing
 from ranlab.core.policy import Policy, explain
 from ranlab.interop.station.settings import Settings
 from ranlab.problems.scheduling.build import build
-from ranlab.problems.scheduling.station.controller import Controller, Memory
+from ranlab.problems.scheduling.station.controller import HOW_TO_TRAIN, Controller, Memory
 from ranlab.problems.scheduling.station.report import Carrier, Report
 
 ABSENT, STAYING, NEW = range(3)
@@ -108,5 +108,5 @@ class Program:
 def _misfit(error: Exception, policy: Policy, users: int) -> str:
     return (
         f"it cannot run on a station's view, which has {users} users and no subbands "
-        f"({explain(error, policy.origin)}). Train one with `ranlab train base-station`."
+        f"({explain(error, policy.origin)}). Use a rule, or {HOW_TO_TRAIN}"
     )

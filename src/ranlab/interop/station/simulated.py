@@ -128,7 +128,8 @@ def play(
         raise InputError(f"--wait must lie above 0 and within a day, not {patience_s:g} s.")
     scenario, began = case.scenario, time.perf_counter()
     assert isinstance(scenario, SchedulingScenario) and scenario.station
-    setup = case.problem.setup(scenario, None)
+    # The station cannot know whether the served policy was fitted to these traces.
+    setup = case.problem.setup(scenario, Split.EVALUATION)
     assert isinstance(setup.simulator, Station)
     check_size(case, setup, 1, episodes)
     use_compile_cache()

@@ -20,6 +20,11 @@ from ranlab.problems.scheduling.station.report import Carrier, Report
 from ranlab.problems.scheduling.station.shares import to_shares
 from ranlab.problems.scheduling.view import CellView
 
+HOW_TO_TRAIN = (
+    "train on the station's view of your own scenario: "
+    "`ranlab train YOUR.toml --set station=edgeric-25.10 --start station-learned`."
+)
+
 
 class Memory(NamedTuple):
     estimate: Estimate
@@ -48,7 +53,7 @@ class Controller(Policy):
             raise InputError(
                 f"it reads {' and '.join(missing)}, but the base station does not report "
                 f"{' or '.join(UNKNOWN[name] for name in missing)}. Use station-learned or a "
-                "rule such as exp-rule, or train a policy with `ranlab train base-station`."
+                f"rule such as exp-rule, or {HOW_TO_TRAIN}"
             )
         return Memory(estimate, self.policy.start(view))
 
