@@ -31,7 +31,7 @@ def no_clear_gain(source: str, day: pd.DataFrame) -> str:
 def verdict(
     offsets: pd.DataFrame, periods: pd.DataFrame, busy: pd.DataFrame, day: pd.DataFrame
 ) -> str:
-    changes = count(np.count_nonzero(offsets["change_db"]), "change")
+    changes = count(int(np.count_nonzero(offsets["change_db"])), "change")
     subject = f"In simulation, the {changes} in {OFFSETS}.csv"
     if not (hours := busy_period(periods)):
         return f"{subject} take the peak load {_fall(day)}."
