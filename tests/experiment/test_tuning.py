@@ -73,6 +73,23 @@ def test_starting_values_are_kept_if_nothing_beats_them():
     assert fitted(lambda _, x=0.1234: -jnp.abs(x - 0.1234))["x"] == np.float32(0.1234)
 
 
+@pytest.mark.parametrize("brief_is_blind", [False, True])
+def test_brief_episodes_spare_whole_ones_unless_they_cannot_tell_candidates_apart(brief_is_blind):
+    class Blind(Echo):
+        def score(self, tally):
+            return 0 * tally.reward
+
+    class Counted(Echo):
+        def score(self, tally):
+            played.append(tally)
+            return tally.reward
+
+    played, brief = [], (Blind if brief_is_blind else Echo)(np.int32(1))
+    best = tune(Counted(np.int32(4)), {"": Entrant(Rule(hill))}, 0, lambda share: None, brief)
+    assert best[""].parameters == fitted(hill)
+    assert len(played) == (1 + 20 * 2 if brief_is_blind else 1 + 4 * 3)
+
+
 def test_a_fit_does_not_depend_on_the_other_policies():
     assert fitted(lambda _, z=1.0: -z, hill) == fitted(hill)
 

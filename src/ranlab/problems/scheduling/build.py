@@ -18,3 +18,12 @@ def build(scenario: SchedulingScenario, split: Split | None) -> Setup[Scheduling
     shelf = TraceShelf(scenario.warmup_s + scenario.duration_s, _TRACE_SHARES[split])
     simulator = (Station if scenario.station else Scheduling)(scenario, shelf)
     return Setup(simulator, scenario.total_slots - scenario.warmup_slots, shelf.notes)
+
+
+def shortened(scenario: SchedulingScenario, least_s: float, budgets: int) -> SchedulingScenario:
+    """With episodes of so many of the longest delay budget, unless the load changes on a clock."""
+    if scenario.has_timetable:
+        return scenario
+    longest_ms = max(group.budget_ms or 0 for group in scenario.groups)
+    enough_s = max(least_s, budgets * longest_ms / 1000)
+    return scenario.model_copy(update={"duration_s": min(scenario.duration_s, enough_s)})
