@@ -1,5 +1,6 @@
 """The command line. It parses and prints, and decides nothing."""
 
+import gc
 import os
 import sys
 
@@ -11,6 +12,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports and tracing make millions of objects, and little garbage.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
