@@ -25,12 +25,13 @@ def mixed(tmp_path_factory):
     """An overloaded TDD cell with awkward names, a recorded channel and a starved user."""
     trace = tmp_path_factory.mktemp("private") / "drive.csv"
     trace.write_text("time_s,snr_db\n" + "".join(f"{t},{5 + t % 9}\n" for t in range(30)))
+    trace.with_name("walk.csv").write_text(trace.read_text())
     frames = {"model": "periodic", "period_ms": 10, "size_bytes": 3000}
     urgent = {"count": 2, "delay_budget_ms": 10, "traffic": frames}
     users = [
         urgent | {"channel": {"model": "trace", "path": str(trace)}},
         urgent | {"channel": {"model": "snr", "snr_db": -50}},
-        {"channel": SNR, "traffic": frames},
+        {"channel": {"model": "trace", "path": str(trace.with_name("*.csv"))}, "traffic": frames},
         {"channel": SNR, "traffic": {"model": "full-buffer"}},
     ]
     scenario = {
@@ -134,6 +135,7 @@ def test_users_names_stay_text_in_titles_and_legends(page, figure):
 
 
 def test_inputs_are_reported_without_their_folders(mixed, page):
+    assert 'path = ["drive.csv", "walk.csv"]' in unescape(page)
     assert page.index("drive.csv") < page.index("<table")
     assert all(note in unescape(section(page, "inputs")) for note in mixed.inputs[0].notes)
     assert 'path = "drive.csv"' in unescape(page)

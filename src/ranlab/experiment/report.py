@@ -22,8 +22,6 @@ from ranlab.experiment.comparison import CURVE, POLICY, TRAINED, Comparison
 from ranlab.experiment.learning_curve import training_plots
 from ranlab.experiment.toml_text import inline, to_toml
 
-_FOLDERS_OF_PATH = re.compile(r'(?<=^path = ")(?:[^"\\\n]|\\.)*(?:/|\\\\)', re.MULTILINE)
-
 
 @dataclass(frozen=True)
 class Cell:
@@ -77,7 +75,7 @@ def write_report(result: Comparison, folder: Path) -> None:
         others=means(result.summary, others),
         command=shlex.join(_command(result)) if _runs_from_shell(result) else None,
         # A report travels, and its reader has no use for the names of the sender's folders.
-        scenario_text=_FOLDERS_OF_PATH.sub("", to_toml(scenario)),
+        scenario_text=to_toml(scenario, with_folders=False),
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
 
