@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import SingleDeviceSharding
+from jax.sharding import Sharding, make_single_device_sharding
 from jaxtyping import Array, Float, Int, UInt32
 
 from ranlab.core.one_kernel import compile_for
@@ -126,7 +126,7 @@ def _programs(fresh: Packing, shape: Shape) -> tuple[Packing, Any, Any]:
 
 
 @cache
-def _own_cpu() -> SingleDeviceSharding:
+def _own_cpu() -> Sharding:
     """A CPU device that runs a call on the caller's thread.
 
     The usual one hands all but the tiniest calls to another thread, which takes three times as
@@ -136,6 +136,6 @@ def _own_cpu() -> SingleDeviceSharding:
         from jaxlib.xla_client import make_cpu_client
 
         client: Any = make_cpu_client(asynchronous=False)
-        return SingleDeviceSharding(client.local_devices()[0])
+        return make_single_device_sharding(client.local_devices()[0])
     except (ImportError, TypeError):  # It is not a public function, and only saves time.
-        return SingleDeviceSharding(jax.devices("cpu")[0])
+        return make_single_device_sharding(jax.devices("cpu")[0])

@@ -57,8 +57,6 @@ class View(eqx.Module):
     """Arms that were not played, but whose reward, or an estimate of it, is in `reward`."""
     available: Arms | None = None
     """The arms that may be played in this round. None is all."""
-    waiting: Int[Array, " arms"] | None = None
-    """Where rewards may come late: rounds since an arm was chosen, or 0 once it has paid."""
     born: Arms | None = None
     """Places in which a new arm replaces the old one in this round. `reward` is the old one's."""
     idle_reward: Float[Array, ""] | None = None
@@ -68,6 +66,8 @@ class View(eqx.Module):
     model: MarkovModel | None = eqx.field(static=True, default=None)
     state: Int[Array, " arms"] | None = None
     """With a model, each arm's state now. If hidden, the state that each played arm paid from."""
+    waiting: Int[Array, " arms"] | None = None
+    """Where rewards may come late: rounds since an arm was chosen, or 0 once it has paid."""
 
     @property
     def arms(self) -> int:
