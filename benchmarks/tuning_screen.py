@@ -18,8 +18,9 @@ from ranlab.experiment.tuning import tune
 CELLS = (
     "20 users, 5 MHz (overload)",
     "Deadlines only",
-    "Files without a deadline",
-    "Random arrivals",
+    "120 km/h",
+    "UMa, indoor users",
+    "4 users, 5 MHz",
 )
 RULES = "m-lwdf", "exp-rule", "deadline-index"
 

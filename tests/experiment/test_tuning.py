@@ -10,6 +10,7 @@ from ranlab.core.policy import Rule
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.core.simulator import Simulator
 from ranlab.experiment.policies import Entrant
+from ranlab.experiment.scenarios import load_case
 from ranlab.experiment.tuning import TUNING_EPISODES, tune
 
 
@@ -114,3 +115,18 @@ def test_a_candidate_that_gives_nan_is_dropped():
 def test_a_policy_that_starts_with_nan_is_refused_even_if_it_has_nothing_to_tune():
     with pytest.raises(InputError, match="policy 0 gave NaN"):
         fitted(lambda word: word * jnp.nan, hill)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "slots"),
+    [
+        ({}, 300),
+        ({"users.control.traffic.period_ms": 100}, 600),
+        ({"users.control.traffic": {"model": "poisson", "rate_per_s": 1}}, None),
+        ({"users.control.delay_budget_ms": None}, None),
+        ({"users.xr.sessions": {"stay_s": 1.0, "gap_s": 1.0}}, None),
+    ],
+)
+def test_a_cell_has_brief_episodes_only_under_a_steady_load(overrides, slots):
+    case = load_case("mixed-qos", overrides)
+    assert getattr(case.problem.brief(case.scenario), "steps", None) == slots
