@@ -182,3 +182,8 @@ def test_a_real_export_of_several_countries_loads_once_cropped_to_one_network(re
     message, where = suggested_where(path, area=area)
     assert "radio has GSM, UMTS" in message
     assert f"keeps {len(read_sites(path, area=area, where=where).ids)} rows" in message
+
+
+def test_two_spellings_of_a_network_and_a_missing_band_are_no_mixture(write):
+    path = write("id,lat,lon,mnc,band\na,48,11,01,n78\nb,48.01,11,1,N/A\n")
+    assert read_sites(path).ids == ("a", "b")

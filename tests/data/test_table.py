@@ -98,6 +98,7 @@ def test_files_that_are_not_there_or_not_utf8_are_refused(write, tmp_path):
         ("x;y\n1,125;0\n2;0\n", False),
         ("x;y\n1.125;0\n2.0;0\n", False),
         ("x\ty\n1.125\t0\n2.000\t0\n", False),
+        ("x;y\n1.125;0.5\n2;0\n", False),
         ("x;y\n1.125;0\n2;0\n", True),
         ('x,y\n"1,125",0\n2,0\n', True),
     ],
@@ -207,3 +208,9 @@ def test_real_tables_of_other_kinds(reference_data, name, column, n_rows):
 def test_reading_traces_does_not_import_jax():
     code = "import sys, ranlab.data.traces; sys.exit('jax' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("text", ["time,x\n0,1\n#1,9\n2,2\n", "#id,x\na,1\n#id,x\nb,2\n"])
+def test_a_comment_that_cannot_be_a_row_is_passed_over(write, text):
+    table = read_table(write(text), ["x"])
+    assert numbers(table, table.find("x")).tolist() == [1, 2]

@@ -6,7 +6,8 @@ from ranlab.data.table import Column, Table
 
 DAY_S = 86_400
 
-_MISSING = "('', '-', 'n/a', 'na', '#n/a', 'null', 'none')"
+MISSING = ("", "-", "n/a", "na", "#n/a", "null", "none")  # Its repr is also SQL.
+_GROUPED = r"[-−+]?[1-9]\d{{0,2}}([{}]\d{{3}})+"
 _UNITS_PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNIX_TIME_S = (5e8, 5e9)  # 1985 to 2128: narrow enough that the size gives the unit away
 _SPREADSHEET_DAYS = (36_526, 55_153)  # 2000 to 2050
@@ -57,7 +58,7 @@ def numbers(
     values = _floats(table, _as_number(column))
     unread = np.ma.getmaskarray(values) if allow_nan else ~np.isfinite(values.filled(np.nan))
     if unread.any():
-        unread = unread & ~_fetch(table, f"lower({column.sql}) IN {_MISSING}")
+        unread = unread & ~_fetch(table, f"lower({column.sql}) IN {MISSING}")
         refuse(
             table, column, unread, "is not a finite number such as -1234.5. Correct or delete it."
         )
@@ -181,9 +182,21 @@ def _refuse_thousands(table: Table, column: Column, is_count: bool) -> None:
     for mark, has_mark in has.items():
         if not has_mark.any() or (is_decimal[mark] and not is_count):
             continue
-        if matches(table, column, rf"[-−+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+")[has_mark].all():
+        if not matches(table, column, _GROUPED.format(mark))[has_mark].all():
+            continue
+        if is_count or _decimal_marks(table) != {mark}:
             problem = "may hold decimals or thousands. Write numbers as 1234 or 1.23."
             refuse(table, column, has_mark, problem)
+
+
+def _decimal_marks(table: Table) -> set[str]:
+    """Those that some number in any column has where they cannot group thousands."""
+
+    def shows(column: Column, mark: str) -> bool:
+        is_number = matches(table, column, rf"[-−+]?\d+[{mark}]\d+")
+        return bool((is_number & ~matches(table, column, _GROUPED.format(mark))).any())
+
+    return {mark for mark in ".," if any(shows(column, mark) for column in table.columns())}
 
 
 def _calendar_s(table: Table, column: Column) -> np.ndarray:

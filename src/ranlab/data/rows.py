@@ -4,7 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ranlab.data.columns import refuse, refuse_rounded_ids, rows_by_label, starts_with_number
+from ranlab.data.columns import (
+    MISSING,
+    refuse,
+    refuse_rounded_ids,
+    rows_by_label,
+    starts_with_number,
+)
 from ranlab.data.segments import Segment
 from ranlab.data.table import Column, Table
 
@@ -21,7 +27,7 @@ def without_uplink(table: Table) -> tuple[np.ndarray, list[str]]:
         for label, rows in groups.items():
             keep[rows] = label.casefold() not in _UPLINK
         # More than two values are something else, such as a drive test's compass heading.
-        ways = {label.casefold() for label in groups} - {""}
+        ways = {label.casefold() for label in groups} - set(MISSING)
         if len(ways) == 2 and not ways & _UPLINK and not ways <= _DOWNLINK:
             raise table.error(
                 f"column {direction.name} has {listing(groups)}, which do not say what is uplink. "

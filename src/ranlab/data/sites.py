@@ -10,7 +10,7 @@ import numpy as np
 
 from ranlab.data import rows
 from ranlab.data.area import Area, crop, suggestion
-from ranlab.data.columns import LOAD_NAMES, amounts, cell_ids, labels, numbers, refuse
+from ranlab.data.columns import LOAD_NAMES, MISSING, amounts, cell_ids, labels, numbers, refuse
 from ranlab.data.table import Column, Table, read_table
 
 _USUAL_SECTORS, _MAX_REAL_SECTORS = 3, 6
@@ -132,11 +132,15 @@ def _without_crowds(
 
 def _refuse_mixture(table: Table, kept: np.ndarray, where: Mapping[str, str | int]) -> None:
     """Public lists mix operators and technologies, whose cells never share a carrier."""
+
+    def is_given(text: str) -> bool:
+        return text.casefold() not in MISSING
+
     texts = {c.name: labels(table, c)[kept] for c in table.columns() if c.is_named(*_NETWORK)}
     mixed = {
         name: own
         for name, own in texts.items()
-        if len({text.casefold() for text in own} - {""}) > 1
+        if len({text.casefold().lstrip("0") or "0" for text in own if is_given(text)}) > 1
     }
     if not mixed:
         return
@@ -152,7 +156,8 @@ def _refuse_mixture(table: Table, kept: np.ndarray, where: Mapping[str, str | in
     )
     raise table.error(
         f"the cells belong to several networks or carriers ({found}), and only one is simulated. "
-        f"Pick it under [cells]: {'; '.join(choice(*network) for network in networks)}."
+        f"Pick it under [cells]: {'; '.join(choice(*network) for network in networks)}. "
+        "If they do share one carrier, rename the column."
     )
 
 

@@ -21,6 +21,7 @@ import duckdb
 import numpy as np
 
 from ranlab.core.errors import InputError
+from ranlab.data.segments import NoData
 
 MAX_BYTES = 250_000_000  # after decompression
 MAX_LINES = 5_000_000
@@ -147,7 +148,7 @@ def read_table(path: Path, wanted: Iterable[str]) -> Table:
     # DuckDB sees only this copy, so it never takes a user's path for a pattern or a URL.
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "rows.csv")
-        line_numbers = _copy_rows(path, body, separator, len(names), copy)
+        line_numbers = _copy_rows(path, body, separator, names, copy)
         database = duckdb.connect(config={**_OFFLINE, "temp_directory": folder})
         database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         database.execute(
@@ -193,7 +194,7 @@ def _find_header(
 ) -> tuple[int, str, tuple[str, ...]]:
     """The line and the separator that yield the most wanted names, and that line's names."""
     if not lines:
-        raise InputError(f"{path}: the file is empty. Export it again.")
+        raise NoData(path, "the file is empty.", "Export it again.")
     if "\0" in lines[0]:
         raise InputError(f"{path}: this {_NOT_UTF8}")
     keys = set(map(_key, wanted))
@@ -218,24 +219,32 @@ def _find_header(
 
 
 def _copy_rows(
-    path: Path, lines: Iterable[tuple[int, str]], separator: str, n_columns: int, copy: Path
+    path: Path, lines: Iterable[tuple[int, str]], separator: str, names: Sequence[str], copy: Path
 ) -> Sequence[int]:
     """Write the data rows to `copy`, and return the line that each came from."""
     line_numbers = array("i")
     previous = last = ""
+    # An id may start with #, but a time may not, and joined logs repeat their header.
+    may_hide_rows = separator != " " and not re.search("time|date", _key(names[0]))
+    header = _key("".join(names))
     with copy.open("w", encoding="utf-8") as file:
         for number, line in lines:
             if not _COMMENT.match(line):
                 file.write(" ".join(line.split()) + "\n" if separator == " " else line)
                 line_numbers.append(number)
                 previous, last = last, line
-            elif separator != " " and line[1:2].strip() and line.count(separator) >= n_columns - 1:
+            elif (
+                may_hide_rows
+                and line[1:2].strip()
+                and line.count(separator) >= len(names) - 1
+                and _key(line) != header
+            ):
                 raise InputError(
                     f"{path}, line {number}: {line.strip()[:60]!r} may be a comment or a row. "
                     "Put a space after a comment's #, or a row's first field in quotes."
                 )
     if not line_numbers:
-        raise InputError(f"{path}: there is a header but no rows. Export the data again.")
+        raise NoData(path, "there is a header but no rows.", "Export the data again.")
     if last.endswith(separator) and not previous.endswith(separator + "\n"):
         raise _ragged_row(path, line_numbers[-1], "MISSING COLUMNS", is_last=True)
     return line_numbers
