@@ -58,9 +58,7 @@ def allocate(
     gains = as_gains(gains)
     shape, links = gains.shape[:-1], gains.shape[-1]
     peak = _per_link("max_power", max_power, shape)
-    if noise is None and gains.size:
-        check_audible(gains.max() * peak.max())
-    noise = _per_link("noise", 1.0 if noise is None else noise, shape)
+    noise = _noise(noise, gains, peak)
     weights = _per_link("weights", weights, shape, can_be_zero=True)
     price = _per_link("price", price, shape, can_be_zero=True)
     check_seed(seed)
@@ -87,15 +85,22 @@ def allocate(
     return powers
 
 
-def rates(gains: ArrayLike, powers: ArrayLike, noise: ArrayLike = 1.0) -> np.ndarray:
+def rates(gains: ArrayLike, powers: ArrayLike, noise: ArrayLike | None = None) -> np.ndarray:
     """Each link's log2(1 + SINR) in bit/s/Hz, `rates[..., i]`. The arguments are `allocate`'s."""
     check_gains(gains := as_gains(gains))
     shape, links = gains.shape[:-1], gains.shape[-1]
-    noise, powers = _per_link("noise", noise, shape), _per_link("powers", powers, shape, True)
+    powers = _per_link("powers", powers, shape, can_be_zero=True)
+    noise = _noise(noise, gains, powers)
     received = gains.reshape(-1, links, links) * powers[:, None] / noise[..., None]
     check_snr(received.max(initial=0))
     found = Slot.of(jnp.asarray(np.moveaxis(received, 0, -1))).rates(jnp.ones((links, 1)))
     return np.array(found, float).T.reshape(shape)
+
+
+def _noise(noise: ArrayLike | None, gains: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    if noise is None and gains.size:
+        check_audible(gains.max() * powers.max())
+    return _per_link("noise", 1.0 if noise is None else noise, gains.shape[:-1])
 
 
 def _is_built_in(policy: PolicyLike) -> bool:

@@ -1,5 +1,7 @@
 """`Bandit`, in a loop such as a user would write."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from manual import absent, snippets
@@ -168,3 +170,8 @@ def test_the_manual_runs_and_names_every_policy_and_parameter(tmp_path, monkeypa
             names["relays"].select(context=context)
     parameters = (name for policy in RULES.values() for name in policy.parameters)
     assert not absent([*RULES, *parameters], "bandit-policies")
+
+
+def test_a_stored_bandit_opens_with_what_it_learned():
+    bandit = Bandit.load(Path(__file__).with_name("stored_bandit.safetensors"))
+    assert bandit.rounds == 600 and run(bandit).count(7) > 80

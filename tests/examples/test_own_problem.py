@@ -11,6 +11,7 @@ from scipy.stats import norm
 import ranlab
 from ranlab.core.registry import problems
 from ranlab.experiment.catalogue import catalogue
+from ranlab.experiment.store import code_version
 
 PACKAGE = Path(__file__).parents[2] / "examples" / "own_problem"
 PROJECT = tomllib.loads((PACKAGE / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -50,8 +51,13 @@ def test_it_is_listed_tuned_compared_and_reported(install, tmp_path):
         gymnasium.make("ranlab/Scenario-v0", scenario="one-link")
 
 
-def test_a_broken_package_neither_stops_nor_replaces_our_problems(install):
-    install({"power": "link_adaptation:LINK_ADAPTATION", "mine": "absent.problem:MINE"})
+def test_a_broken_package_neither_stops_nor_replaces_our_problems(install, tmp_path):
+    (tmp_path / "faulty").mkdir()
+    (tmp_path / "faulty" / "__init__.py").write_text("not Python")
+    install({"power": "link_adaptation:LINK_ADAPTATION", "mine": "faulty.problem:MINE"})
+    assert "faulty" in code_version.__wrapped__()["source"]
+    with pytest.raises(ranlab.InputError, match="Did you mean 'pf'"):
+        ranlab.compare("mixed-qos", "pff")
     assert "wmmse" in problems()["power"].policies()
     with pytest.raises(ranlab.InputError, match="Did you mean 'mixed-qos'"):
         ranlab.compare("mixed-qo")

@@ -61,7 +61,7 @@ def test_other_code_or_shipped_data_finds_no_old_result(tmp_path, monkeypatch, n
     code_version()
     copy = tmp_path / "ranlab"
     shutil.copytree(ranlab.__path__[0], copy, ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(ranlab, "__path__", [str(copy)])
+    monkeypatch.setattr(ranlab.__spec__, "submodule_search_locations", [str(copy)])
     monkeypatch.setattr(store_module, "code_version", code_version.__wrapped__)
     Store(tmp_path / "store").obtain({}, writing("old"))
     assert Store(tmp_path / "store").find({})

@@ -172,6 +172,8 @@ def test_rates_are_the_textbook_ones_in_any_unit_and_shape():
 def test_weak_gains_need_their_noise_to_be_stated(tmp_path):
     gains = 1e-9 * plain.rayleigh(6, 4)
     assert allocate(gains, "full", noise=1.0).all()
+    with pytest.raises(ranlab.InputError, match="Give noise"):
+        ranlab.power.rates(gains, 0.2)
     np.save(tmp_path / "gains.npy", gains)
     channel = {"model": "file", "path": str(tmp_path / "gains.npy")}
     with pytest.raises(ranlab.InputError, match="Give noise"):

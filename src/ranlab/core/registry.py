@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -47,6 +48,14 @@ class Problems(Mapping[str, Problem]):
     def __len__(self) -> int:
         return len(self._entries)
 
+    def with_policy(self, policy: str) -> list[str]:
+        """The problems that have one of this name, among those that can be loaded."""
+        found = []
+        for name in self:
+            with suppress(InputError):
+                found += [name] * (policy in self[name].policies())
+        return found
+
     def packages(self) -> set[str]:
         """The top-level packages that hold the problems."""
         return {entry.module.partition(".")[0] for entry in self._entries.values()}
@@ -55,7 +64,7 @@ class Problems(Mapping[str, Problem]):
         """The files in the folder `scenarios` beside the problem's module, by name."""
         try:
             module = find_spec(self._entries[name].module)
-        except ImportError:  # The package's fault is told when its problem is asked for.
+        except Exception:  # The package's fault is told when its problem is asked for.
             return {}
         if module is None or module.origin is None:
             return {}

@@ -155,7 +155,7 @@ def _parse(problem: Problem, spec: PolicyLike) -> Entrant:
     elif Path(name).is_file():
         policy = load_policy(file := Path(name))
     else:
-        elsewhere = [label for label, other in problems().items() if name in other.policies()]
+        elsewhere = problems().with_policy(name)
         found = f"is for {' and '.join(elsewhere)}, and not for this problem"
         fault = f"The policy '{name}' {found}" if elsewhere else f"Unknown policy '{name}'"
         raise InputError(f"{fault}. {suggest(name, problem.policies())}")

@@ -21,6 +21,7 @@ _HERE = "this comparison"
 
 
 def rows_of(summary: pd.DataFrame, policies: Chosen) -> pd.DataFrame:
+    policies = [policies] if isinstance(policies, str) else policies
     named = policies if isinstance(policies, Mapping) else {name: name for name in policies}
     for label in named.values():
         check_known(label, summary.index.tolist(), _HERE)

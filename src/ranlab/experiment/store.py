@@ -7,8 +7,8 @@ import platform
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -86,10 +86,11 @@ def code_version() -> dict[str, Any]:
 
 
 def _source_of(package: str) -> Iterator[tuple[str, str]]:
-    module = import_module(package)
-    if not hasattr(module, "__path__"):
-        yield package, sha256_of(Path(str(module.__file__)))
-    for root in getattr(module, "__path__", ()):
+    if (module := find_spec(package)) is None:
+        return
+    if module.submodule_search_locations is None:
+        yield package, sha256_of(Path(str(module.origin)))
+    for root in module.submodule_search_locations or ():
         for folder, children, files in os.walk(root):
             children[:] = [name for name in children if not name.startswith((".", "__pycache__"))]
             for path in (Path(folder, name) for name in files if not name.startswith(".")):

@@ -103,9 +103,8 @@ def _case(
 def _problem_of(policy: PolicyLike) -> str:
     if isinstance(policy, Network):
         return policy.problem
-    name = policy.partition(":")[0] if isinstance(policy, str) else None
-    owners = [label for label, problem in problems().items() if name in problem.policies()]
-    if USUAL_PROBLEM in owners or not owners:
+    name = policy.partition(":")[0] if isinstance(policy, str) else ""
+    if name in problems()[USUAL_PROBLEM].policies() or not (owners := problems().with_policy(name)):
         return USUAL_PROBLEM
     return next((label for label in owners if problems()[label].export_scenario), owners[0])
 

@@ -88,6 +88,7 @@ class Loop:
     def restore(self, tensors: Mapping[str, np.ndarray]) -> bool:
         """False, with nothing changed, if they are another policy's."""
         own = self.tensors()
+        tensors = {".waiting": own[".waiting"], **tensors}  # A stored file may lack it.
         if fits := _kinds(own) == _kinds(tensors):
             player = self._packing.structure.unflatten(tensors[name] for name in own)
             self._state = jax.jit(self._packing.pack, out_shardings=_own_cpu())(player)
