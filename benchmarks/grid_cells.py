@@ -79,7 +79,7 @@ SYNTHETIC = {
 
 
 def recorded(traces: Path) -> dict[str, Table]:
-    """From a folder of the public traces that docs/learned.md credits."""
+    """From a folder of the public traces that docs/policies/scheduling.md credits."""
 
     def trace(name: str, **keys: Any) -> Table:
         return {"model": "trace", "path": str(traces / name), **keys}

@@ -1,4 +1,4 @@
-"""Writes docs/league.md: the verdicts of the scheduling studies, and the league table.
+"""Writes docs/papers/league.md: the verdicts of the scheduling studies, and the league table.
 
 python benchmarks/league.py              # runs them all into runs/league, then writes the page
 python benchmarks/league.py --from DIR   # writes the page from run folders that are there
@@ -178,7 +178,7 @@ def write_page(folder: Path) -> None:
     use_compile_cache()
     overview, sections = verdicts(folder)
     tables = "\n\n".join(league(folder / "league", scenario) for scenario in SHOWN)
-    page = HERE.parent / "docs" / "league.md"
+    page = HERE.parent / "docs" / "papers" / "league.md"
     text = page.read_text(encoding="utf-8")
     for mark, content in {"league": tables, "overview": overview, "verdicts": sections}.items():
         before, opening, rest = text.partition(f"<!-- {mark} -->")

@@ -1,6 +1,6 @@
 """Train a scheduler on drive tests, export it to ONNX, and let the file schedule one slot.
 
-Needs the extra `export`. `ranlab serve` takes other policies: see docs/serving.md to train one.
+Needs the extra `export`. `ranlab serve` takes other policies: see docs/workflow/serving.md.
 """
 
 from pathlib import Path

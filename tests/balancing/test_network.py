@@ -115,7 +115,7 @@ def test_the_loads_follow_the_load_column_and_the_profile(city):
 
 
 def test_the_documented_offsets_apply_both_ways(tmp_path):
-    (tmp_path / "now.csv").write_text(snippets("network-files", "csv")[-1])
+    (tmp_path / "now.csv").write_text(snippets("scenarios/data", "csv")[2])
     network = simulator({"offsets.path": str(tmp_path / "now.csv")}, "city").network
     first, second = network.layout.way[[0, 1], [1, 2]]
     assert network.configured_db[:, first].tolist() == [-3] * 3 + [6] * 3

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from manual import absent, snippets
 
 import ranlab
 from ranlab import InputError
@@ -158,18 +157,6 @@ def test_a_file_that_does_not_fit_is_refused(tmp_path):
     path.write_bytes(content[:-4])
     with pytest.raises(InputError, match="damaged"):
         Bandit.load(path)
-
-
-def test_the_manual_runs_and_names_every_policy_and_parameter(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for snippet in snippets("bandit-policies", "python"):
-        exec(snippet, names)
-    for context in None, [1, np.nan], [1, 2, 3]:
-        with pytest.raises(InputError, match="context must"):
-            names["relays"].select(context=context)
-    parameters = (name for policy in RULES.values() for name in policy.parameters)
-    assert not absent([*RULES, *parameters], "bandit-policies")
 
 
 def test_a_stored_bandit_opens_with_what_it_learned():

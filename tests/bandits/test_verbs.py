@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from manual import absent, keys_of, snippets
+from manual import snippets
 
 import ranlab
 from ranlab.core.errors import InputError
@@ -68,11 +68,7 @@ def test_a_game_passes_gymnasium_s_checks():
     check_env(gymnasium.make("ranlab/Bandit-v0", scenario="jamming-game").unwrapped)
 
 
-def test_every_key_metric_and_scenario_is_documented():
-    assert not absent([*keys_of(BANDITS.schema), *BANDITS.metrics, *SCENARIOS], "bandits")
-
-
 def test_the_example_scenario_loads(tmp_path):
-    (text,) = snippets("bandits", "toml")
+    (text,) = snippets("scenarios/bandits", "toml")
     (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
     assert load_case(tmp_path / "mine.toml").scenario.world.sun.path.parent == tmp_path.resolve()

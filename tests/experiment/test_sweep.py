@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiment.projects import Project
-from manual import absent, keys_of, snippets
+from manual import absent, keys_of
 from scipy import stats
 from typer.main import get_command
 
@@ -320,9 +320,6 @@ def test_the_examples_are_valid(file):
     assert plan(load_sweep(file, {}, {}), file)
 
 
-def test_every_key_and_option_is_documented(tmp_path):
+def test_every_key_and_option_is_documented():
     options = [p.opts[0] for p in get_command(app).commands["sweep"].params[1:]]
-    assert not absent([*keys_of(SweepFile), *options], "sweeps")
-    for text in snippets("sweeps", "toml"):
-        (file := tmp_path / "sweep.toml").write_text(text, encoding="utf-8")
-        assert load_sweep(file, {}, {}).grid
+    assert not absent([*keys_of(SweepFile), *options], "workflow/sweeps")

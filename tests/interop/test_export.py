@@ -34,7 +34,7 @@ def folder(tmp_path_factory, quick_compile):
     folder = tmp_path_factory.mktemp("models")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        for line in snippets("export", "sh")[1].splitlines():
+        for line in snippets("workflow/export", "sh")[1].splitlines():
             result = CliRunner().invoke(app, line.split()[1:], catch_exceptions=False)
             assert "It acts as the policy does on 200 steps" in result.stdout
     return folder
@@ -130,7 +130,7 @@ def test_the_power_model_gives_what_allocate_gives(folder, links):
 
 def test_the_manual_runs_the_models_with_onnx_runtime_and_numpy_alone(folder):
     barred = "import sys; sys.modules.update(dict.fromkeys(['jax', 'onnx', 'ranlab', 'scipy']))"
-    code = "\n".join([barred, *snippets("export", "python")[:-1]])
+    code = "\n".join([barred, *snippets("workflow/export", "python")[:-1]])
     done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
     said = [line.partition("# ")[2] for line in code.splitlines() if line.startswith("print(")]
     assert (done.stdout.splitlines(), done.stderr) == (said, "")
@@ -150,7 +150,7 @@ def test_a_model_describes_every_input_and_output(folder, name):
 
 def test_a_rule_takes_only_what_it_reads_and_has_its_parameters_baked_in(out, monkeypatch):
     monkeypatch.chdir(out.parent)
-    exec(snippets("export", "python")[-1], scope := {})
+    exec(snippets("workflow/export", "python")[-1], scope := {})
     assert list(scope["result"].inputs) == ["rate_mbps", "free", "eligible", "average_mbps"]
     flags = {"free": np.array([True]), "eligible": np.array([True, True])}
     rates = {"rate_mbps": np.float32([[4], [1]]), "average_mbps": np.float32([3, 1])}
@@ -275,4 +275,4 @@ def test_every_field_of_the_view_can_be_an_input_and_every_name_is_documented():
     options = [p.opts[0] for p in get_command(app).commands["export"].params[1:]]
     ports = [*scheduling.OUTPUTS, *scheduling.REPORTED, *scheduling.SHARES]
     ports += [name for problem in (balancing, power) for name in problem.INPUTS | problem.OUTPUTS]
-    assert not absent(options + ports, "export")
+    assert not absent(options + ports, "workflow/export")

@@ -1,6 +1,5 @@
 import re
 from functools import cache
-from pathlib import Path
 
 import gymnasium
 import jax.numpy as jnp
@@ -9,6 +8,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
+from manual import page
 
 import ranlab
 from ranlab.interop.registration import ENVIRONMENTS
@@ -174,5 +174,5 @@ def test_a_bad_setting_is_explained(attempt, message):
 
 
 def test_the_manual_names_every_environment_and_form():
-    manual = (Path(__file__).parents[2] / "docs" / "gymnasium.md").read_text(encoding="utf-8")
+    manual = page("workflow/gymnasium")
     assert {*ENVIRONMENTS, *FORMS} <= set(re.findall(r'`"?([^`"\n]+)"?`', manual))

@@ -1,9 +1,9 @@
 import re
 from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import page
 from nokia_tfra import reference
 
 import ranlab
@@ -68,7 +68,6 @@ def test_imitation_moves_the_network_towards_its_teacher():
 
 
 def test_the_manual_names_every_key_policy_metric_and_field():
-    page = (Path(__file__).parents[2] / "docs" / "nokia-tfra.md").read_text(encoding="utf-8")
     policies = NOKIA_TFRA.policies()
     names = {
         *(NokiaScenario.model_fields.keys() - {"version", "problem"}),
@@ -77,4 +76,4 @@ def test_the_manual_names_every_key_policy_metric_and_field():
         *NOKIA_TFRA.metrics,
         *(field.name for field in fields(ranlab.nokia.View)),
     }
-    assert not names - set(re.findall(r"`([\w-]+)`", page))
+    assert not names - set(re.findall(r"`([\w-]+)`", page("papers/nokia")))

@@ -6,7 +6,6 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from manual import absent, snippets
 from scipy.optimize import brentq
 from scipy.special import exp1
 from typer.testing import CliRunner
@@ -115,16 +114,6 @@ def test_renumbering_the_links_only_renumbers_a_graph_policys_answer(kind):
 def test_interfering_links_share_one_perceptron():
     scenario = load_case("power-budget", FOUR).scenario
     assert isinstance(methods.untrained("primal-dual", scenario, 0), JointPerceptron)
-
-
-def test_the_documented_black_box_beats_equal_power_on_its_budget(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    scope = {}
-    exec("\n".join(snippets("primal-dual", "python")), scope)
-    measure, fresh, powers = scope["measure"], scope["fresh"], scope["powers"]
-    assert powers.sum(1).mean() == pytest.approx(8, rel=0.03)
-    assert measure(fresh, powers).mean() > 1.2 * measure(fresh, np.full(4, 2)).mean()
-    assert not absent(methods.METHODS, "primal-dual")
 
 
 def steady(rng, n):

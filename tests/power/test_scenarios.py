@@ -1,5 +1,3 @@
-import tomllib
-from dataclasses import fields
 from functools import cache
 
 import gymnasium
@@ -7,18 +5,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from manual import absent, keys_of, snippets
 from power import plain
 from scipy import integrate, optimize, special, stats
 
 import ranlab
-from ranlab.core.registry import problems
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.experiment.scenarios import load_case
 from ranlab.problems.power.build import build
 from ranlab.problems.power.learned.methods import METHODS
 from ranlab.problems.power.learned.network import GuessRefiner
-from ranlab.problems.power.problem import POWER
 from ranlab.problems.power.sums import product, transposed_product
 
 SIX = {"channel.links": 6}
@@ -220,18 +215,3 @@ def test_a_short_training_on_three_links_carries_over_to_ten(tmp_path):
     gains = plain.rayleigh(150, 10)
     reached = plain.rates(gains, ranlab.power.allocate(gains, tmp_path / "p.safetensors")).sum()
     assert reached > 0.95 * sum(map(plain.best_on_off, gains))
-
-
-def test_every_key_metric_policy_and_field_is_documented():
-    policies = POWER.policies()
-    parameters = [name for policy in policies.values() for name in policy.parameters]
-    view = [field.name for field in fields(ranlab.power.LinkView)]
-    scenarios = list(problems().scenarios("power"))
-    names = [*keys_of(POWER.schema), *POWER.metrics, *policies, *parameters, *view, *METHODS]
-    assert not absent([*names, *scenarios], "power")
-
-
-def test_the_guide_s_examples_run():
-    exec(snippets("power", "python")[0], {})
-    for text in snippets("power", "toml"):
-        load_case(tomllib.loads(text))

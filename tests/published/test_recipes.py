@@ -149,13 +149,13 @@ def test_bad_settings_are_refused_by_name(text, message):
 
 @every_recipe
 def test_every_setting_is_documented(kind):
-    text = page("published-schedulers")
+    text = page("papers/schedulers")
     assert f"`{kind.name}`" in text
     assert not [name for name in kind.model_fields if not re.search(f"`{name}[`=]", text)]
 
 
 def test_the_manuals_recipe_trains_and_beats_its_untrained_self_and_random(monkeypatch):
-    exec(snippets("published-schedulers", "python")[0], scope := {})
+    exec(next(s for s in snippets("extending", "python") if "DqnRecipe" in s), scope := {})
     greedy = method(scope["Greedy"](train_freq=4))
     monkeypatch.setattr(SCHEDULING, "methods", {"greedy": greedy})
     options = {"overrides": SMALL, "progress": False}

@@ -100,7 +100,7 @@ def test_a_policy_that_cannot_be_served_gets_the_pages_command_to_train_one():
     with pytest.raises(ranlab.InputError, match="it reads loss_rate") as refusal:
         open_session(SCHEDULING.policies()["learned"], load_settings("full-buffer"))
     advised = str(refusal.value).split("`")[1].replace("YOUR", "cell")
-    assert snippets("serving", "sh")[0].startswith(advised)
+    assert snippets("workflow/serving", "sh")[0].startswith(advised)
 
 
 def test_the_command_outlasts_garbage_and_a_new_station(command, sockets, folder):
@@ -210,8 +210,8 @@ def test_bad_settings_name_the_file_and_the_key(command, folder, text, message):
 def test_the_page_has_every_key_and_option_and_its_example_loads(folder):
     commands = get_command(app).commands
     options = [p.opts[0] for p in commands["serve"].params[1:]] + ["--wait"]
-    assert not absent([*keys_of(SettingsFile), *options], "serving")
-    (folder / "cell.toml").write_text(snippets("serving", "toml")[0])
+    assert not absent([*keys_of(SettingsFile), *options], "workflow/serving")
+    (folder / "cell.toml").write_text(snippets("workflow/serving", "toml")[0])
     settings = load_settings(folder / "cell.toml")
     assert settings.scenario.groups[settings.class_of[0x4601]].budget_ms == 15
     assert settings.scenario.groups[settings.usual_class].full_buffer

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from cli.conftest import ranlab, refusal  # noqa: F401
+from manual import page, snippets
 from matplotlib.figure import Figure
 from typer.main import get_command
 
@@ -21,13 +22,13 @@ from ranlab.studies.frame.study import load_study
 
 # ruff: noqa: F811
 
-DOCS = (Path(__file__).parents[2] / "docs" / "studies.md").read_text(encoding="utf-8")
+DOCS = page("papers/README")
 
 
 @pytest.fixture(autouse=True)
 def coin_toss(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("studies")
-    [code] = re.findall(r"^```python\n(.*?)^```", DOCS, re.MULTILINE | re.DOTALL)
+    [code] = [s for s in snippets("extending", "python") if "Findings" in s]
     (folder / "coin_toss.py").write_text(code, encoding="utf-8")
     (folder / "_shared.py").touch()
     monkeypatch.setattr(studies, "__path__", [*studies.__path__, str(folder)])

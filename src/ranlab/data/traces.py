@@ -1,4 +1,4 @@
-"""Users' channel and traffic traces. docs/traces.md gives the layouts and the rules."""
+"""Users' channel and traffic traces. docs/scenarios/data.md gives the layouts and rules."""
 
 from ranlab.data.channel import read_channel_trace
 from ranlab.data.segments import NoData, Segment, Trace

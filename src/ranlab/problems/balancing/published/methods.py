@@ -26,7 +26,7 @@ from ranlab.problems.balancing.published.grouping import group
 from ranlab.problems.balancing.schema import BalancingScenario
 from ranlab.problems.balancing.simulator import Balancing
 
-# docs/load-balancing-paper.md has the search that these came from.
+# docs/papers/load-balancing.md has the search that these came from.
 SETTINGS = Settings(
     n_envs=3,
     buffer_size=10_000,
