@@ -31,9 +31,8 @@ def test_tuning_evaluates_on_the_end_of_a_trace_and_fits_on_its_start(tmp_path, 
     user["channel"] = {"model": "trace", "path": trace}
     trained_on = []
 
-    def tune(simulator, entrants, seed, progress, brief):
-        for each in simulator, brief:
-            trained_on.extend(np.asarray(each.cell.channels.recordings.samples))
+    def tune(simulator, entrants, seed, progress):
+        trained_on.extend(np.asarray(simulator.cell.channels.recordings.samples))
         return {label: entrant.policy for label, entrant in entrants.items()}
 
     monkeypatch.setattr("ranlab.experiment.tuning.tune", tune)

@@ -10,7 +10,6 @@ from ranlab.core.policy import Rule
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.core.simulator import Simulator
 from ranlab.experiment.policies import Entrant
-from ranlab.experiment.scenarios import load_case
 from ranlab.experiment.tuning import TUNING_EPISODES, tune
 
 
@@ -74,23 +73,6 @@ def test_starting_values_are_kept_if_nothing_beats_them():
     assert fitted(lambda _, x=0.1234: -jnp.abs(x - 0.1234))["x"] == np.float32(0.1234)
 
 
-@pytest.mark.parametrize("brief_is_blind", [False, True])
-def test_brief_episodes_spare_whole_ones_unless_they_cannot_tell_candidates_apart(brief_is_blind):
-    class Blind(Echo):
-        def score(self, tally):
-            return 0 * tally.reward
-
-    class Counted(Echo):
-        def score(self, tally):
-            played.append(tally)
-            return tally.reward
-
-    played, brief = [], (Blind if brief_is_blind else Echo)(np.int32(1))
-    best = tune(Counted(np.int32(4)), {"": Entrant(Rule(hill))}, 0, lambda share: None, brief)
-    assert best[""].parameters == fitted(hill)
-    assert len(played) == (1 + 20 * 2 if brief_is_blind else 1 + 4 * 3)
-
-
 def test_a_fit_does_not_depend_on_the_other_policies():
     assert fitted(lambda _, z=1.0: -z, hill) == fitted(hill)
 
@@ -115,18 +97,3 @@ def test_a_candidate_that_gives_nan_is_dropped():
 def test_a_policy_that_starts_with_nan_is_refused_even_if_it_has_nothing_to_tune():
     with pytest.raises(InputError, match="policy 0 gave NaN"):
         fitted(lambda word: word * jnp.nan, hill)
-
-
-@pytest.mark.parametrize(
-    ("overrides", "slots"),
-    [
-        ({}, 300),
-        ({"users.control.traffic.period_ms": 100}, 600),
-        ({"users.control.traffic": {"model": "poisson", "rate_per_s": 1}}, None),
-        ({"users.control.delay_budget_ms": None}, None),
-        ({"users.xr.sessions": {"stay_s": 1.0, "gap_s": 1.0}}, None),
-    ],
-)
-def test_a_cell_has_brief_episodes_only_under_a_steady_load(overrides, slots):
-    case = load_case("mixed-qos", overrides)
-    assert getattr(case.problem.brief(case.scenario), "steps", None) == slots

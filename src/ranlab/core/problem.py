@@ -114,10 +114,6 @@ class Problem(ABC):
         """
         return iter(())
 
-    def brief(self, scenario: Any) -> Simulator | None:
-        """Short training episodes that rank policies much as whole ones do, to speed up tuning."""
-        return None
-
     def method_for(self, scenario: Any, asked: str | None) -> str:
         """The training method to use. Raise an `InputError` if the one asked for cannot work."""
         return asked or next(iter(self.methods))

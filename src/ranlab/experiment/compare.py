@@ -177,6 +177,5 @@ def tuned_policies(
 
     setup = case.problem.setup(case.scenario, Split.TRAINING)
     check_size(case, setup, 1, 1)
-    brief = case.problem.brief(case.scenario)
     with stage("Tuning on training episodes", show) as advance:
-        return tune(setup.simulator, entrants, seed, advance, brief)
+        return tune(setup.simulator, entrants, seed, advance)

@@ -13,7 +13,7 @@ from ranlab.core.network import Network, pretrained
 from ranlab.core.policy import Policy, Rule
 from ranlab.core.problem import Plot, Problem, Setup
 from ranlab.core.seeds import Split
-from ranlab.problems.scheduling.build import brief, build
+from ranlab.problems.scheduling.build import build
 from ranlab.problems.scheduling.environment import environment
 from ranlab.problems.scheduling.export import InStation, OutsideStation
 from ranlab.problems.scheduling.learned.methods import METHODS, imitation
@@ -68,9 +68,6 @@ class SchedulingProblem(Problem):
             names += ["5qi-priority"]
         learned = "station-learned" if scenario.station else "learned"
         return [*names, learned] if len(names) > 3 else [*names, "equal-throughput", learned]
-
-    def brief(self, scenario: SchedulingScenario) -> Scheduling | None:
-        return brief(scenario)
 
     def method_for(self, scenario: SchedulingScenario, asked: str | None) -> str:
         if not scenario.station:

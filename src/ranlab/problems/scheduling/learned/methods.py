@@ -14,7 +14,7 @@ from ranlab.core.policy import Policy
 from ranlab.core.seeds import Split
 from ranlab.learning.evolution import Evolution, EvolutionStrategy
 from ranlab.learning.imitation import Imitation, choice_loss
-from ranlab.problems.scheduling.build import build, shortened
+from ranlab.problems.scheduling.build import build
 from ranlab.problems.scheduling.learned import mix
 from ranlab.problems.scheduling.learned.network import DEADLINE_TERMS
 from ranlab.problems.scheduling.learned.ppo import BidderPPO
@@ -26,11 +26,14 @@ _CELLS_PER_SHAPE = 120
 
 
 def training_simulator(scenario: SchedulingScenario, score_warmup: bool = False) -> Scheduling:
-    """Many short episodes teach more than a few long ones."""
-    scenario = shortened(scenario, least_s=0.4, budgets=8)
-    if score_warmup and not scenario.has_timetable:
-        whole_s = scenario.warmup_s + scenario.duration_s
-        scenario = scenario.model_copy(update={"warmup_s": 0.0, "duration_s": whole_s})
+    """Many short episodes teach more than a few long ones, unless the load changes on a clock."""
+    groups = scenario.groups
+    if not any(group.start_s or group.stop_s for group in groups):
+        enough_s = max(0.4, 8 * max(group.budget_ms or 0 for group in groups) / 1000)
+        scenario = scenario.model_copy(update={"duration_s": min(scenario.duration_s, enough_s)})
+        if score_warmup:
+            whole_s = scenario.warmup_s + scenario.duration_s
+            scenario = scenario.model_copy(update={"warmup_s": 0.0, "duration_s": whole_s})
     return build(scenario, Split.TRAINING).simulator
 
 

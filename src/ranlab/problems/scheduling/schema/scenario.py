@@ -141,10 +141,6 @@ class SchedulingScenario(Scenario):
         return [group for group in self.users if group.count]
 
     @property
-    def has_timetable(self) -> bool:
-        return any(group.start_s or group.stop_s for group in self.groups)
-
-    @property
     def warmup_slots(self) -> int:
         return self.cell.slots(self.warmup_s * 1000)
 
