@@ -1,6 +1,7 @@
 """An `Environment` stepped from Python: NumPy in and out, with episodes as the first axis."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -100,12 +101,14 @@ def _programs(parameters: Packing, episodes: int) -> _Programs:
         jax.eval_shape(states.pack, states.structure.unflatten(states.leaves)),
         jax.ShapeDtypeStruct((episodes, *shape), dtype),
     )
-    # Donated buffers are matched to results in order, so dropping an unused one would shift them.
-    compiled = compile_for(episodes, step, arguments, donate_argnums=1, keep_unused=True)
+    with ThreadPoolExecutor(1) as pool:
+        compiling = pool.submit(jax.jit(reset).lower(arguments[0], keys).compile)
+        # Donated buffers are matched to results in order, so dropping an unused one shifts them.
+        compiled = compile_for(episodes, step, arguments, donate_argnums=1, keep_unused=True)
     return _Programs(
         pack_parameters=jax.jit(parameters.pack),
         unpack_state=jax.jit(states.unpack),
-        reset=jax.jit(reset),
+        reset=compiling.result(),
         step=compiled,
     )
 
