@@ -11,6 +11,7 @@ import ranlab
 from ranlab.core.seeds import Split, episode_keys
 from ranlab.experiment.policies import rehearse, resolve
 from ranlab.experiment.scenarios import load_case
+from ranlab.experiment.toml_text import to_toml
 from ranlab.problems.scheduling.problem import SCHEDULING
 from ranlab.problems.scheduling.station.controller import fields_read
 from ranlab.problems.scheduling.station.estimator import Estimate
@@ -112,6 +113,12 @@ def test_every_policy_runs_behind_a_station_unless_it_needs_losses(station):
 def test_what_a_station_cannot_do_is_refused(scenario, overrides, message):
     with pytest.raises(ranlab.InputError, match=message):
         load_case(scenario, overrides)
+
+
+def test_a_shown_scenario_can_be_put_behind_a_station(tmp_path):
+    (shown := tmp_path / "cell.toml").write_text(to_toml(load_case("mixed-qos").scenario), "utf-8")
+    overrides = {"station": "edgeric-25.10", "cell.layers": None}
+    assert load_case(shown, overrides).scenario == load_case("mixed-qos", overrides).scenario
 
 
 def test_training_behind_a_station_uses_its_view():

@@ -49,6 +49,8 @@ class Table(BaseModel):
             kind = cls.model_fields[key].annotation
             if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
                 raise ValueError(f"{key} cannot be true or false")  # Python takes true for 1.
+        if isinstance(content, dict):  # An override unsets a key with None.
+            return {key: value for key, value in content.items() if value is not None}
         return content
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ranlab.core.errors import InputError, suggest
@@ -45,11 +45,22 @@ def load_case(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) 
     scenario = _validate(content, origin, folder)
     if overrides:
         # The file's paths are absolute by now, so those in overrides start from the working folder.
-        content = scenario.model_dump(exclude_unset=True)
+        content = scenario.model_dump(exclude_unset=True, exclude=_repeated_defaults(scenario))
         for key, value in overrides.items():
             _override(content, key, value)
         scenario = _validate(content, f"{origin} with its overrides", Path())
     return Case(name, scenario)
+
+
+def _repeated_defaults(table: BaseModel) -> dict[str, Any]:
+    """`show` writes them all out, yet they must give way where an override changes a default."""
+    found: dict[str, Any] = {}
+    for name, field in type(table).model_fields.items():
+        if isinstance(value := getattr(table, name), BaseModel):
+            found[name] = _repeated_defaults(value)
+        elif value == field.default:
+            found[name] = True
+    return found
 
 
 def parse_override(text: str) -> tuple[str, Any]:
