@@ -60,6 +60,8 @@ def jobs(times: int) -> Iterator[tuple[str, list[str]]]:
     for problem, (name, overrides) in scenarios(times).items():
         settings = " ".join(f"--set {key}={value}" for key, value in overrides.items())
         yield f"compare {name}", command(f"compare {name} {settings}")
+        if problem == "Scheduling" and times == 1:
+            yield f"compare {name} --tune", command(f"compare {name} --tune {settings}")
         if rule := {"Scheduling": "exp-rule", "Balancing": "adaptive-step"}.get(problem):
             line = f"compare {name} -p {rule} --tune"
             yield line, command(f"{line} {settings}")

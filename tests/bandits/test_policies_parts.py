@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize, special, stats
 
 from ranlab.problems.bandits.rules import RULES
-from ranlab.problems.bandits.rules.choosing import dependent_rounding, highest
+from ranlab.problems.bandits.rules.choosing import dependent_rounding, highest, nth_highest
 from ranlab.problems.bandits.rules.confidence import kl_bound
 from ranlab.problems.bandits.rules.draws import Draws
 from ranlab.problems.bandits.rules.history import History, Sum
@@ -41,6 +41,17 @@ def test_the_highest_are_chosen_and_ties_fall_evenly(arms, count):
     chosen = sample(lambda draws: highest(jnp.asarray(score), count, draws.lots()), arms, 3000)
     assert (chosen.sum(1) == count).all()
     assert chosen.mean(0) == pytest.approx((score > 0) + (score == 0) / 3, abs=0.03)
+
+
+@pytest.mark.parametrize("n", [1, 5, 6, 23, 40])
+def test_the_nth_highest_is_the_one_that_a_sort_gives(n):
+    rng = np.random.default_rng(n)
+    odd = [-np.inf, np.inf, 0.0, -0.0, 1e-30, -1e30, 0.5, 0.5]
+    floats = np.where(
+        rng.random((40, 50)) < 0.3, rng.choice(odd, (40, 50)), rng.normal(size=(40, 50))
+    )
+    for values in floats.astype("f4"), rng.integers(-(2**31), 2**31, (40, 50), np.int32):
+        np.testing.assert_array_equal(nth_highest(jnp.asarray(values), n), np.sort(values, 0)[-n])
 
 
 def test_beta_draws_follow_their_distribution():

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Key
 from ranlab.core.arrays import in_own_loop, row, with_row
 from ranlab.core.noise import Noise
 from ranlab.core.policy import Policy
+from ranlab.problems.bandits.rules.choosing import nth_highest
 from ranlab.problems.bandits.seats import EachArm
 from ranlab.problems.bandits.tally import Repeated
 from ranlab.problems.bandits.view import Arms, View, as_arms
@@ -18,7 +19,7 @@ from ranlab.problems.bandits.worlds.world import Mask, Round, Scalar, Values, Wo
 
 MOST_SUBSET_ARMS = 10
 """Up to here, each subset's rounds are counted."""
-_FEW_ARMS = 32  # Up to here, comparing all pairs beats a sort.
+_FEW_ARMS = 32  # Up to here, comparing all pairs beats a search.
 
 
 class State(NamedTuple):
@@ -213,7 +214,7 @@ def _shortfall(gain: Values, played: Mask, plays: int) -> Float[Array, " episode
         at_least = in_own_loop(lambda: sum(other >= gain for other in gain))
         cut = jnp.where(at_least >= plays, gain, 0).max(0)
     else:
-        cut = jax.lax.top_k(gain.T, plays)[0].min(1)
+        cut = nth_highest(gain, plays)
     cut = jnp.maximum(cut, 0)
     wrong = jnp.maximum(jnp.where(played, cut - gain, gain - cut), 0)
     return in_own_loop(lambda: wrong.sum(0) + cut * (plays - played.sum(0)))

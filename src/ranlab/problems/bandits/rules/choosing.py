@@ -5,10 +5,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Int
 
 from ranlab.core.arrays import once
+from ranlab.problems.bandits.rules.batching import episodes_last
 from ranlab.problems.bandits.rules.draws import Draws
 from ranlab.problems.bandits.view import Arms, PerArm, View
 
-_FEW_ARMS = 32  # Up to here, comparing all pairs is quicker than sorting.
+_FEW_ARMS = 32  # Up to here, comparing all pairs is quicker than a search.
+_SPARSE = 8  # From this many arms a play, `top_k` is the quicker.
 _FEW_PLAYS = 4  # Up to here, taking every step is quicker than asking whether one is left.
 
 
@@ -32,9 +34,42 @@ def highest(score: PerArm, count: int, lots: Int[Array, " arms"]) -> Arms:
     if len(score) <= _FEW_ARMS:
         rival, lot = score[:, None], lots[:, None]
         return ((rival > score) | (rival == score) & (lot > lots)).sum(0) < count
-    cut = jax.lax.top_k(score, count)[0].min()
-    claim = jnp.select([score > cut, score == cut], [jnp.inf, lots.astype(jnp.float32)], -1)
-    return jnp.zeros(len(score), bool).at[jax.lax.top_k(claim, count)[1]].set(True)
+    return _highest_of_many(score, lots, count)
+
+
+def nth_highest(values: Array, n: int) -> Array:
+    """Of 32-bit numbers, along the first axis.
+
+    XLA's `top_k` is quick only for a few of many floats. Otherwise a search bit by bit beats it.
+    """
+    is_float, sign = jnp.issubdtype(values.dtype, jnp.floating), jnp.uint32(1 << 31)
+    if is_float and _SPARSE * n <= len(values):
+        return jax.lax.top_k(jnp.moveaxis(values, 0, -1), n)[0].min(-1)
+    bits = jax.lax.bitcast_convert_type(values, jnp.uint32)
+    rank = jnp.where(is_float & (bits >= sign), ~bits, bits ^ sign)
+
+    def settle(bit: Array, found: Array) -> Array:
+        tried = found | (sign >> bit.astype(jnp.uint32))
+        return jnp.where((rank >= tried).sum(0) >= n, tried, found)
+
+    found = jax.lax.fori_loop(0, 32, settle, jnp.zeros_like(rank[0]))
+    bits = jnp.where(is_float & (found < sign), ~found, found ^ sign)
+    return jax.lax.bitcast_convert_type(bits, values.dtype)
+
+
+def _highest_of_many(score: PerArm, lots: Int[Array, " arms"], count: int) -> Arms:
+    @episodes_last
+    def choose(score: PerArm, lots: Int[Array, " arms"]) -> Arms:
+        cut = nth_highest(score, count)
+
+        def by_lot() -> Arms:
+            claim = jnp.select([score > cut, score == cut], [2**31 - 1, lots], -1)
+            return claim >= nth_highest(claim, count)
+
+        has_ties = ((score >= cut).sum(0) > count).any()
+        return jax.lax.cond(has_ties, by_lot, lambda: score >= cut)
+
+    return choose(score, lots)
 
 
 def share_out(weight: PerArm, total: Array, cap: Array | float, plays: int) -> tuple[PerArm, Arms]:
