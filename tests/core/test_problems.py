@@ -76,3 +76,8 @@ def test_a_batch_runs_in_one_loop_with_the_episodes_last(problem, scenario):
     seen, tally = jax.eval_shape(episodes, simulator, policy)
     assert {leaf.shape[-1] for leaf in jax.tree.leaves(seen)} == {EPISODES}
     assert tally.faults.shape == (EPISODES,)
+
+
+def test_a_key_left_at_its_default_is_the_same_as_one_that_states_it(scenario):
+    stated = load_case(scenario.model_dump(exclude_none=True)).scenario
+    assert repr(stated) == repr(scenario)

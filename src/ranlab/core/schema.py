@@ -30,7 +30,11 @@ class Table(BaseModel):
     """A TOML table. Unknown keys, NaN and text in place of a number are errors."""
 
     model_config = ConfigDict(
-        frozen=True, allow_inf_nan=False, strict=True, use_attribute_docstrings=True
+        frozen=True,
+        allow_inf_nan=False,
+        strict=True,
+        use_attribute_docstrings=True,
+        validate_default=True,  # So that a default of 1 is the same float as a stated 1.
     )
 
     @model_validator(mode="before")
