@@ -1,8 +1,11 @@
+import gc
 import sys
 from pathlib import Path
 
 import jax
 import pytest
+
+gc.set_threshold(100_000)  # As the command line does.
 
 # ONNX Runtime, PettingZoo and Ray do not install on it. Elsewhere, a missing one is a failure.
 if sys.version_info >= (3, 15):
@@ -29,3 +32,4 @@ def quick_compile():
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)
+    jax.clear_caches()  # Or later tests would get these programs, whose last digits differ.

@@ -86,6 +86,8 @@ class SweepFile(Table):
     @field_validator("scenarios", "policies", "methods", "seeds", mode="before")
     @classmethod
     def _check_list(cls, values: Any) -> Any:
+        if values is None:
+            return None
         if not isinstance(values, list):
             raise ValueError(f"must be a list in square brackets, not {values!r:.60}")
         _refuse_repeats(values)
