@@ -10,6 +10,7 @@ gc.set_threshold(100_000)  # As the command line does.
 # ONNX Runtime, PettingZoo and Ray do not install on it. Elsewhere, a missing one is a failure.
 if sys.version_info >= (3, 15):
     collect_ignore = [
+        "docs/test_api.py",
         "experiment/test_cluster.py",
         "interop/test_export.py",
         "interop/test_onnx_rules.py",
