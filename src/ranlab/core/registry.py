@@ -53,7 +53,8 @@ class Problems(Mapping[str, Problem]):
         found = []
         for name in self:
             with suppress(InputError):
-                found += [name] * (policy in self[name].policies())
+                if policy in self[name].policies():
+                    found.append(name)
         return found
 
     def packages(self) -> set[str]:

@@ -1,7 +1,6 @@
 """The result of a comparison: its tables, its intervals, and the verdict that they allow."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -133,9 +132,8 @@ class Comparison:
         """Each mean and its 95% interval, as text. By default the headline metrics, best first."""
         from ranlab.experiment import publishing  # Matplotlib is slow to import.
 
-        names: Sequence[str] = metrics or [k for k, m in self.metrics.items() if m.headline]
         rows = publishing.rows_of(self.summary, policies or self._shown)
-        return publishing.table(rows, self.metrics, names)
+        return publishing.table(rows, self.metrics, metrics or self._headline)
 
     def plot(
         self,
@@ -155,6 +153,10 @@ class Comparison:
 
         rows = publishing.rows_of(self.summary, policies or self._shown)
         return publishing.plot(rows, self.metrics, x, y, ax, out)
+
+    @property
+    def _headline(self) -> list[str]:
+        return [name for name, metric in self.metrics.items() if metric.headline]
 
     @property
     def _shown(self) -> dict[str, str]:
@@ -273,9 +275,8 @@ class Comparison:
         run_folder.write_run(self, Path(folder))
 
     def __repr__(self) -> str:
-        headline = [name for name, metric in self.metrics.items() if metric.headline]
-        rows = self.summary.loc[self.ranking, headline].rename(index=self.shown_as)
-        formats = {name: f"{{:{self.metrics[name].format}}}".format for name in headline}
+        rows = self.summary.loc[self.ranking, self._headline].rename(index=self.shown_as)
+        formats = {name: f"{{:{self.metrics[name].format}}}".format for name in rows}
         table = rows.to_string(formatters=formats, na_rep="–", index_names=False)
         advice = [self.advice.verdict, *self.advice.notes] if self.advice else []
         return "\n".join([table, self.verdict, *self.caveats, *advice])
